@@ -1,0 +1,35 @@
+"""The model as plain data, exactly as a rule file states it. Nothing changes it once it is built."""
+
+from treec.ir.conditions import All, AnyOf, Comparison, Condition, FirstKnown, Op, comparisons
+from treec.ir.model import Expectation, Learner, Model
+from treec.ir.schema import NO_NOTES, Input, Kind, Label, Notes, Output, Value
+from treec.ir.tree import Arm, Blend, Choice, Decision, Leaf, Node, SplitStatistics, leaves, walk
+
+__all__ = [
+    "NO_NOTES",
+    "All",
+    "AnyOf",
+    "Arm",
+    "Blend",
+    "Choice",
+    "Comparison",
+    "Condition",
+    "Decision",
+    "Expectation",
+    "FirstKnown",
+    "Input",
+    "Kind",
+    "Label",
+    "Leaf",
+    "Learner",
+    "Model",
+    "Node",
+    "Notes",
+    "Op",
+    "Output",
+    "SplitStatistics",
+    "Value",
+    "comparisons",
+    "leaves",
+    "walk",
+]

@@ -1,0 +1,69 @@
+"""What a rule's counts mean: its probabilities, its share of a blend, and the label they favour."""
+
+from collections.abc import Sequence
+from math import fsum
+
+from treec.ir.schema import Label, Output
+from treec.ir.tree import Decision, Leaf, Node, leaves
+from treec.trampoline import Recursive, run
+
+Counts = dict[Label, float]
+
+
+def probabilities(output: Output, counts: Counts) -> tuple[float, ...]:
+    weights = output.class_weights
+    masses = [counts.get(label, 0) * weights.get(label, 1) + output.smoothing for label in output.labels]
+    total = fsum(masses)
+    return tuple([mass / total for mass in masses])
+
+
+def merits(output: Output, chances: Sequence[float]) -> tuple[float, ...]:
+    """A score per label, the highest of which is the cheapest decision. Scores mix linearly."""
+    if not output.costs:
+        return tuple(chances)
+    odds = list(zip(output.labels, chances, strict=True))
+    return tuple(
+        0.0 - fsum(chance * output.cost(actual, decided) for actual, chance in odds)
+        for decided in output.labels
+    )
+
+
+def best_label(output: Output, counts: Counts) -> Label:
+    scores = merits(output, probabilities(output, counts))
+    return output.labels[scores.index(max(scores))]
+
+
+def weight(output: Output, decision: Decision) -> float:
+    if decision.counts is None:
+        return decision.rows or 0
+    return fsum(count * output.class_weights.get(label, 1) for label, count in decision.counts.items())
+
+
+def effective_counts(root: Node, slot: int) -> dict[str, Counts]:
+    """By rule id, the counts that give the probabilities of the output at `slot`.
+
+    A rule that no training row reached, written `counts {}`, borrows those of the block around it.
+    A rule with nothing to go by is absent.
+    """
+    found = {leaf.id: own for leaf in leaves(root) if (own := leaf.decisions[slot].counts) is not None}
+
+    def lend(node: Node) -> Recursive[tuple[Counts, list[str]]]:
+        if isinstance(node, Leaf):
+            own = found.get(node.id)
+            return own or {}, [node.id] if own == {} else []
+        total: Counts = {}
+        waiting: list[str] = []
+        for arm in node.arms:
+            counts, empty = yield lend(arm.child)
+            waiting += empty
+            for label, count in counts.items():
+                total[label] = total.get(label, 0) + count
+        if not total:
+            return total, waiting
+        found.update(dict.fromkeys(waiting, total))
+        return total, []
+
+    if not all(found.values()):
+        for rule in run(lend(root))[1]:
+            del found[rule]
+    return found
