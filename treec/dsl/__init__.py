@@ -1,0 +1,1 @@
+"""A model as text: the rules language and the JSON form."""

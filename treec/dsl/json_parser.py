@@ -1,0 +1,210 @@
+"""Read the JSON form, with the same checks as a rule file gets."""
+
+import json
+from typing import Any, TypeVar
+
+from treec import ir
+from treec.dsl.literals import read_moment, read_number
+from treec.errors import TreecError, show
+from treec.ir import validate
+from treec.ir.limits import MAX_BLOCK_DEPTH, MAX_CONDITION_DEPTH
+from treec.ir.schema import Variable
+from treec.ir.validate_blends import check_blends
+
+T = TypeVar("T")
+_JSON_NAMES = {str: "text", list: "a list", dict: "an object", int: "a whole number"}
+
+
+def parse_json(text: str, name: str = "<json>") -> ir.Model:
+    reader = _Reader()
+    try:
+        document = json.loads(text, parse_int=read_number, parse_float=read_number, parse_constant=_refuse)
+        return reader.model(document)
+    except json.JSONDecodeError as error:
+        raise TreecError(f"{name}:{error.lineno}:{error.colno}: This is not valid JSON: {error.msg}.") from None
+    except RecursionError:
+        raise TreecError(f"{name}: This JSON nests too deeply to be a treec model.") from None
+    except TreecError as error:
+        raise TreecError(f"{name}: in {reader.place}: {error}") from None
+
+
+def _refuse(constant: str) -> None:
+    raise TreecError(f"{constant} is not a finite number.")
+
+
+def _as(kind: type[T], value: object, what: str) -> T:
+    if type(value) is not kind or value == "":
+        raise TreecError(f"{what} must be {_JSON_NAMES[kind]}, not {show(value)}.")
+    return value
+
+
+def _fields(record: object, *allowed: str) -> dict[str, Any]:
+    """Unknown keys are refused: ignoring one could change what the model decides."""
+    fields = _as(dict, record, "This entry")
+    for key in fields:
+        if key not in allowed and key not in ("above", "beside"):
+            validate.lookup(key, dict.fromkeys(allowed), "a key that this entry can have")
+    return fields
+
+
+def _notes(record: dict[str, Any]) -> ir.Notes:
+    if "above" not in record and "beside" not in record:
+        return ir.NO_NOTES
+    notes = ir.Notes(tuple(_as(list, record.get("above", []), '"above"')), record.get("beside"))
+    for comment in (*notes.above, "" if notes.beside is None else notes.beside):
+        if not isinstance(comment, str) or "\n" in comment or "\r" in comment or comment != comment.rstrip():
+            raise TreecError("A comment must be one line of text, with no space at its end.")
+    return notes
+
+
+def _values(kind: object, values: object) -> list[Any]:
+    """JSON has no dates, so they are written as text."""
+    found = _as(list, values, "The values")
+    if kind in (ir.Kind.DATE, ir.Kind.TIMESTAMP):
+        return [read_moment(_as(str, value, "A date")) for value in found]
+    return found
+
+
+def _by_label(labels: object, table: object) -> object:
+    """JSON keys are text, even where the labels are not."""
+    if not isinstance(table, dict) or not isinstance(labels, list | tuple) or not labels:
+        return table
+    spelled = {} if isinstance(labels[0], str) else {json.dumps(x): x for x in labels if isinstance(x, int)}
+    return {spelled.get(key, key): _by_label(labels, item) for key, item in table.items()}
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.place = "the top level"
+        self.inputs: dict[str, ir.Input] = {}
+        self.outputs: dict[str, ir.Output] = {}
+
+    def model(self, document: object) -> ir.Model:
+        if not isinstance(document, dict) or "treec" not in document:
+            raise TreecError('This is not a treec model, which has a "treec" key with its format version.')
+        validate.check_version(document["treec"])
+        top = _fields(document, "treec", "name", "learner", "comments", "inputs", "outputs", "nodes", "expect")
+        name = _as(str, top.get("name"), '"name"')
+        inputs, outputs, nodes = (_as(list, top.get(key), f'"{key}"') for key in ("inputs", "outputs", "nodes"))
+        if not outputs or not nodes:
+            raise TreecError("A model needs at least one output and one node.")
+        comments = _fields(top.get("comments", {}), "version", "name", "end")
+        notes = {place: _notes(_fields(record)) for place, record in comments.items()}
+        learner = None
+        if "learner" in top:
+            record = _fields(top["learner"], "algorithm", "options")
+            options = _as(dict, record.get("options"), '"options"')
+            algorithm = _as(str, record.get("algorithm"), '"algorithm"')
+            learner = validate.make_learner(algorithm, options, _notes(record))
+        for section, records in (("inputs", inputs), ("outputs", outputs)):
+            for index, record in enumerate(records):
+                self.place = f"{section}[{index}]"
+                self._declare(section, record)
+        root = self._tree(nodes)
+        self.place = "nodes"
+        rules = [leaf.id for leaf in ir.leaves(root)]
+        validate.distinct(rules, "The id")
+        self.place = "expect"
+        known = dict.fromkeys(rules)
+        expected = [self._expectation(line, known) for line in _as(list, top.get("expect", []), '"expect"')]
+        declared = tuple(self.inputs.values()), tuple(self.outputs.values())
+        model = ir.Model(name, *declared, root, learner, tuple(expected), notes)
+        self.place = "nodes"
+        check_blends(model)
+        return model
+
+    def _declare(self, section: str, given: object) -> None:
+        record = _fields(given, "name", "type", "labels", "missing", "costs", "class_weights", "smoothing")
+        name, kind = _as(str, record.get("name"), '"name"'), _as(str, record.get("type"), '"type"')
+        if name in self.inputs or name in self.outputs:
+            raise TreecError(f"{show(name)} is declared twice. Remove or rename one.")
+        labels = _as(list, record["labels"], '"labels"') if "labels" in record else None
+        attributes = {
+            key: _values(kind, value) if key == "missing" else _by_label(labels or (False, True), value)
+            for key, value in record.items()
+            if key not in ("name", "type", "labels", "above", "beside")
+        }
+        if section == "inputs":
+            self.inputs[name] = validate.make_input(name, kind, labels, attributes, _notes(record))
+        else:
+            self.outputs[name] = validate.make_output(name, kind, labels, attributes, _notes(record))
+
+    def _tree(self, records: list[Any]) -> ir.Node:
+        unclaimed: dict[int, tuple[ir.Node, int]] = {}  # each with the depth below it
+        for index in reversed(range(len(records))):
+            self.place = f"nodes[{index}]"
+            if "arms" in _as(dict, records[index], "A node"):
+                unclaimed[index] = self._choice(records[index], unclaimed)
+            else:
+                unclaimed[index] = self._leaf(records[index]), 0
+        if len(unclaimed) > 1:
+            self.place = f"nodes[{max(unclaimed)}]"
+            raise TreecError("No arm leads to this node. Remove it.")
+        return unclaimed[0][0]
+
+    def _choice(self, given: object, unclaimed: dict[int, tuple[ir.Node, int]]) -> tuple[ir.Choice, int]:
+        record = _fields(given, "arms", "blend", "split")
+        arms, depth = [], 0
+        for written in _as(list, record["arms"], '"arms"'):
+            arm = _fields(written, "when", "node")
+            if _as(int, arm.get("node"), '"node"') not in unclaimed:
+                raise TreecError('"node" must give the position of a later node that no other arm leads to.')
+            child, below = unclaimed.pop(arm["node"])
+            arms.append(ir.Arm(self._condition(arm["when"]) if "when" in arm else None, child, _notes(arm)))
+            depth = max(depth, below + 1)
+        if [arm.condition is None for arm in arms] != [False] * (len(arms) - 1) + [True]:
+            raise TreecError('Every arm needs a "when", except the last, which must have none.')
+        if depth > MAX_BLOCK_DEPTH:
+            raise TreecError(f"Blocks nest over {MAX_BLOCK_DEPTH:,} deep. Write the chain as one list.")
+        choice = ir.Choice(tuple(arms))
+        if "blend" in record:
+            blend = _fields(record["blend"], "when")
+            choice.blend = ir.Blend(self._condition(blend.get("when")), _notes(blend))
+        if "split" in record:
+            split = _fields(record["split"], "figures")
+            choice.statistics = validate.make_statistics(_as(dict, split.get("figures"), '"figures"'), _notes(split))
+        return choice, depth
+
+    def _leaf(self, given: object) -> ir.Leaf:
+        record = _fields(given, "id", "decisions", "because")
+        written = _as(list, record.get("decisions"), '"decisions"')
+        if len(written) != len(self.outputs):
+            raise TreecError("A rule needs one decision for each output, in their order.")
+        decisions = []
+        for output, decision in zip(self.outputs.values(), written, strict=True):
+            fields = _as(dict, decision, "A decision")
+            attributes = {key: _by_label(output.labels, item) for key, item in fields.items() if key != "value"}
+            decisions.append(validate.make_decision(output, fields.get("value"), attributes))
+        rule = _as(str, record.get("id"), '"id"')
+        return ir.Leaf(rule, tuple(decisions), validate.reason(record.get("because")), _notes(record))
+
+    def _condition(self, given: object, depth: int = 0, in_first_known: bool = False) -> ir.Condition:
+        if depth > MAX_CONDITION_DEPTH - 2:
+            raise TreecError("This condition nests too deeply. Use nested nodes instead.")
+        record = _as(dict, given, "A condition")
+        for key in ("all", "any", "first_known"):
+            if key in record:
+                surrogates = key == "first_known"
+                written = _as(list, _fields(record, key, *["else"] * surrogates)[key], f'"{key}"')
+                parts = [self._condition(part, depth + 1, surrogates) for part in written]
+                if surrogates:
+                    return validate.make_first_known(parts, record.get("else"))
+                return validate.make_join(key == "all", parts)
+        _fields(record, "input", "op", "values", *["versus"] * in_first_known)
+        declared = validate.lookup(_as(str, record.get("input"), '"input"'), self.inputs, "a declared input")
+        op = validate.lookup(_as(str, record.get("op"), '"op"'), validate.OPS, "an operator")
+        values, versus = (_values(declared.kind, record.get(key, [])) for key in ("values", "versus"))
+        return validate.make_comparison(declared, op, values, versus)
+
+    def _expectation(self, given: object, rules: dict[str, None]) -> ir.Expectation:
+        record = _fields(given, "given", "rule", "values")
+        row = validate.make_row([self._condition(part) for part in _as(list, record.get("given"), '"given"')])
+        values = {}
+        for name, value in _as(dict, record.get("values", {}), '"values"').items():
+            output: Variable = validate.lookup(name, self.outputs, "a declared output")
+            values[name] = validate.operand(output, value)
+        if ("rule" in record) == bool(values):
+            raise TreecError('An expectation has either "rule" or "values".')
+        if not values:
+            validate.lookup(_as(str, record["rule"], '"rule"'), rules, "a rule's id")
+        return ir.Expectation(row, record.get("rule"), values, _notes(record))

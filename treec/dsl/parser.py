@@ -1,0 +1,211 @@
+"""Parse a rule file into a checked model."""
+
+from dataclasses import dataclass, field
+
+from lark import Token
+
+from treec import ir
+from treec.dsl.diagnostics import RulesError, Source
+from treec.dsl.elements import ElementReader
+from treec.dsl.syntax import Line, read_lines
+from treec.errors import TreecError, show
+from treec.ir import validate
+from treec.ir.limits import MAX_BLOCK_DEPTH
+from treec.ir.model import FORMAT_VERSION
+from treec.ir.validate_blends import RuleError, check_blends
+
+_TREE_LINES = frozenset({"when", "otherwise", "blend", "split", "rule"})
+
+
+def parse_rules(text: str, name: str = "<rules>") -> ir.Model:
+    source = Source(name, text.replace("\r\n", "\n").replace("\r", "\n") + "\n")
+    lines, closing = read_lines(source)
+    builder = _Builder(source.text)
+    try:
+        return builder.model(lines, closing)
+    except TreecError as error:
+        token = builder.rules[error.rule] if isinstance(error, RuleError) else builder.at
+        raise RulesError(source, token.start_pos or 0 if token else 0, str(error)) from None
+
+
+@dataclass(slots=True)
+class _Block:
+    """The lines at one indentation, while they are being read."""
+
+    indent: str
+    start: Token
+    arms: list[ir.Arm] = field(default_factory=list)
+    waiting: tuple[ir.Condition | None, Line] | None = None  # the arm whose body is being read
+    leaf: ir.Leaf | None = None
+    blend: ir.Blend | None = None
+    statistics: ir.SplitStatistics | None = None
+
+
+class _Builder(ElementReader):
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.text = text
+        self.outputs: dict[str, ir.Output] = {}
+        self.rules: dict[str, Token] = {}
+
+    def model(self, lines: list[Line], closing: ir.Notes) -> ir.Model:
+        for place, (kind, example) in enumerate((("version", f"treec {FORMAT_VERSION}"), ("title", "model loans"))):
+            self.at = lines[min(place, len(lines) - 1)].parts[0] if lines else None
+            if len(lines) <= place or lines[place].kind != kind:
+                raise TreecError(f'A rule file starts with two lines, and this should be like "{example}".')
+        version, title, *body = lines
+        validate.check_version(self.value(version.parts[1]))
+        name = self.name(title.parts[1])
+        learner = None
+        for line in body:
+            self.at = line.parts[0]
+            if line.kind == "declaration":
+                self._declare(line)
+            elif line.kind == "learner" and learner is None:
+                algorithm = self.name(line.parts[1])
+                options = self.settings(line.parts[2].children if line.parts[2:] else ())
+                learner = validate.make_learner(algorithm, options, line.notes)
+            elif line.kind in ("version", "title", "learner"):
+                raise TreecError(f'A file has one "{line.parts[0]}" line. Remove this one.')
+        self.at = lines[-1].parts[0]
+        if not self.outputs:
+            raise TreecError('No output is declared. Add one, as in output decision: category ["yes", "no"].')
+        root = self._tree([line for line in body if line.kind in _TREE_LINES])
+        notes = {"version": version.notes, "name": title.notes, "end": closing}
+        model = ir.Model(
+            name,
+            tuple(self.inputs.values()),
+            tuple(self.outputs.values()),
+            root,
+            learner,
+            tuple(self._expectation(line) for line in body if line.kind == "expect"),
+            {place: found for place, found in notes.items() if found != ir.NO_NOTES},
+        )
+        check_blends(model)
+        return model
+
+    def _declare(self, line: Line) -> None:
+        word, name_token, kind, *rest = line.parts
+        labels = self.value(rest.pop(0)) if rest and rest[0].data == "sequence" else None
+        attributes = self.settings(rest)
+        if (name := self.name(name_token)) in self.inputs or name in self.outputs:
+            raise TreecError(f"{show(name)} is declared twice. Remove or rename one.")
+        self.at = kind
+        if word == "input":
+            self.inputs[name] = validate.make_input(name, str(kind), labels, attributes, line.notes)
+        else:
+            self.outputs[name] = validate.make_output(name, str(kind), labels, attributes, line.notes)
+
+    def _tree(self, lines: list[Line]) -> ir.Node:
+        if not lines:
+            raise TreecError('The file has no rules. Add one, as in R1: decision = "yes".')
+        open_blocks: list[_Block] = []
+        for line in lines:
+            first = line.parts[0]
+            indent = self.text[first.start_pos - first.column + 1 : first.start_pos].replace("\xa0", " ")
+            if not open_blocks or open_blocks[-1].waiting:
+                self._open(open_blocks, _Block(indent, first))
+            elif all(block.indent != indent for block in reversed(open_blocks)):
+                self.at = first
+                raise TreecError(
+                    "This line's indentation matches no block above it. Line it up with its neighbours, "
+                    "with spaces or tabs as they have."
+                )
+            while open_blocks[-1].indent != indent:
+                self._close(open_blocks)
+            self._add(open_blocks[-1], line)
+        while len(open_blocks) > 1:
+            self._close(open_blocks)
+        return self._node(open_blocks[0])
+
+    def _open(self, open_blocks: list[_Block], block: _Block) -> None:
+        if open_blocks:
+            outer = open_blocks[-1]
+            if len(block.indent) <= len(outer.indent):
+                self._node(outer)
+            self.at = block.start
+            if not block.indent.startswith(outer.indent):
+                raise TreecError("This line mixes tabs and spaces unlike the line above. Use spaces.")
+        if len(open_blocks) > MAX_BLOCK_DEPTH:
+            raise TreecError(f"Blocks nest over {MAX_BLOCK_DEPTH:,} deep. Write the chain as one list.")
+        open_blocks.append(block)
+
+    def _close(self, open_blocks: list[_Block]) -> None:
+        node = self._node(open_blocks.pop())
+        outer = open_blocks[-1]
+        assert outer.waiting
+        outer.arms.append(ir.Arm(outer.waiting[0], node, outer.waiting[1].notes))
+        outer.waiting = None
+
+    def _node(self, block: _Block) -> ir.Node:
+        if block.leaf:
+            return block.leaf
+        if block.waiting:
+            self.at = block.waiting[1].parts[0]
+            raise TreecError("Nothing is indented under this line. Put a rule or further conditions there.")
+        if not block.arms or block.arms[-1].condition:
+            self.at = block.start
+            raise TreecError(
+                'The block that starts here does not end in "otherwise:", so some rows would get no '
+                "decision. Add it, at this indentation."
+            )
+        return ir.Choice(tuple(block.arms), block.blend, block.statistics)
+
+    def _add(self, block: _Block, line: Line) -> None:
+        self.at = line.parts[0]
+        if block.leaf:
+            raise TreecError(
+                f"Rule {block.leaf.id} above already decides every row here. Put it under a "
+                '"when" or "otherwise", or indent this line less.'
+            )
+        if block.arms and block.arms[-1].condition is None:
+            raise TreecError('Nothing can follow "otherwise" in its block. Move this line above it.')
+        if line.kind == "when":
+            block.waiting = self.condition(line.parts[1]), line
+        elif line.kind == "otherwise":
+            block.waiting = None, line
+        elif line.kind == "rule":
+            if block.arms or block.blend or block.statistics:
+                raise TreecError('This rule needs a "when" or "otherwise:" above it, with the rule indented.')
+            block.leaf = self._leaf(line)
+        elif block.arms or (block.blend if line.kind == "blend" else block.statistics):
+            raise TreecError(f'A block takes one "{line.kind}" line, before its first "when".')
+        elif line.kind == "blend":
+            block.blend = ir.Blend(self.condition(line.parts[2]), line.notes)
+        else:
+            block.statistics = validate.make_statistics(self.settings(line.parts[1].children), line.notes)
+
+    def _leaf(self, line: Line) -> ir.Leaf:
+        id_token, *written = line.parts
+        rule = self.name(id_token)
+        if self.rules.setdefault(rule, id_token) is not id_token:
+            raise TreecError(f"The id {rule} is already used on line {self.rules[rule].line}. Choose another.")
+        decisions: dict[str, ir.Decision] = {}
+        reason = None
+        for decision in written:
+            name, value_token, *rest = decision.children
+            output = validate.lookup(self.name(name), self.outputs, "a declared output")
+            if output.name in decisions:
+                raise TreecError(f"This rule decides {show(output.name)} twice. Remove one.")
+            value = validate.operand(output, self.value(value_token, output))
+            attributes = self.settings(rest, output)
+            reason = validate.reason(attributes.pop("because", reason))
+            decisions[output.name] = validate.make_decision(output, value, attributes)
+        if len(decisions) < len(self.outputs):
+            self.at = id_token
+            absent = next(name for name in self.outputs if name not in decisions)
+            raise TreecError(f"This rule does not decide {show(absent)}. Add it after a comma.")
+        return ir.Leaf(rule, tuple([decisions[name] for name in self.outputs]), reason, line.notes)
+
+    def _expectation(self, line: Line) -> ir.Expectation:
+        word, *written, result = line.parts
+        given = [self.condition(part) for part in written]
+        self.at = word
+        row = validate.make_row(given)
+        if isinstance(result, Token):
+            validate.lookup(rule := self.name(result), self.rules, "a rule's id")
+            return ir.Expectation(row, rule, {}, line.notes)
+        values = {}
+        for name, value in self.settings(result.children).items():
+            values[name] = validate.operand(validate.lookup(name, self.outputs, "a declared output"), value)
+        return ir.Expectation(row, None, values, line.notes)

@@ -1,0 +1,113 @@
+"""Print a model as a rule file."""
+
+from collections.abc import Mapping
+
+from treec import ir
+from treec.dsl.literals import write_name, write_text, write_value
+from treec.ir import Op
+from treec.ir.model import FORMAT_VERSION
+
+INDENT = "  "
+
+
+def print_rules(model: ir.Model) -> str:
+    page = _Page()
+    page.add(f"treec {FORMAT_VERSION}", model.notes.get("version", ir.NO_NOTES))
+    page.add(f"model {write_name(model.name)}", model.notes.get("name", ir.NO_NOTES))
+    if learner := model.learner:
+        page.add(f"learner {write_name(learner.algorithm)} {_settings(learner.options)}".rstrip(), learner.notes)
+    page.lines.append("")
+    for declared in model.inputs:
+        page.add(_declaration("input", declared, {"missing": declared.markers}), declared.notes)
+    for output in model.outputs:
+        attributes = {name: getattr(output, name) for name in ("costs", "class_weights", "smoothing")}
+        page.add(_declaration("output", output, attributes), output.notes)
+    page.lines.append("")
+    _add_tree(page, model)
+    if model.expectations:
+        page.lines.append("")
+    for expected in model.expectations:
+        given = ", ".join(map(write_condition, expected.given))
+        result = _settings(expected.values) if expected.rule is None else write_name(expected.rule)
+        page.add(" ".join(filter(None, ("expect", given, "->", result))), expected.notes)
+    if "end" in model.notes:
+        page.lines += ["", *(f"#{comment}" for comment in model.notes["end"].above)]
+    return "\n".join(page.lines) + "\n"
+
+
+class _Page:
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+
+    def add(self, text: str, notes: ir.Notes, depth: int = 0) -> None:
+        indent = INDENT * depth
+        if notes.above:
+            self.lines += [f"{indent}#{comment}" for comment in notes.above]
+        if "\n" in text:
+            text = text.replace("\n", "\n" + indent)
+        self.lines.append(indent + text if notes.beside is None else f"{indent}{text}  #{notes.beside}")
+
+
+def _add_tree(page: _Page, model: ir.Model) -> None:
+    names = [write_name(output.name) for output in model.outputs]
+    stack: list[tuple[ir.Node | ir.Arm, int]] = [(model.root, 0)]
+    while stack:
+        item, depth = stack.pop()
+        if isinstance(item, ir.Arm):
+            head = f"when {write_condition(item.condition)}:" if item.condition else "otherwise:"
+            page.add(head, item.notes, depth)
+            stack.append((item.child, depth + 1))
+        elif isinstance(item, ir.Leaf):
+            page.add(_rule(item, names), item.notes, depth)
+        else:
+            if item.statistics:
+                page.add(f"split {_settings(item.statistics.figures)}", item.statistics.notes, depth)
+            if item.blend:
+                page.add(f"blend when {write_condition(item.blend.condition)}", item.blend.notes, depth)
+            stack += [(arm, depth) for arm in reversed(item.arms)]
+
+
+def _declaration(word: str, variable: ir.Input | ir.Output, attributes: Mapping[str, object]) -> str:
+    text = f"{word} {write_name(variable.name)}: {variable.kind}"
+    if variable.kind in (ir.Kind.CATEGORY, ir.Kind.ORDERED):
+        text += f" {write_value(variable.labels)}"
+    return text + "".join(f" {name} {write_value(value)}" for name, value in attributes.items() if value)
+
+
+def _settings(settings: Mapping[str, object]) -> str:
+    return ", ".join(f"{write_name(name)} = {write_value(value)}" for name, value in settings.items())
+
+
+def _rule(leaf: ir.Leaf, output_names: list[str]) -> str:
+    decisions = []
+    for name, decision in zip(output_names, leaf.decisions, strict=True):
+        text = f"{name} = {write_value(decision.value)}"
+        if decision.counts is not None:
+            text += f"  counts {write_value(decision.counts)}"
+        elif decision.rows is not None:
+            text += f"  rows {write_value(decision.rows)}"
+        decisions.append(text)
+    reason = "" if leaf.reason is None else f"  because {write_text(leaf.reason)}"
+    return f"{write_name(leaf.id)}: {', '.join(decisions)}{reason}"
+
+
+def write_condition(condition: ir.Condition) -> str:
+    if isinstance(condition, ir.Comparison):
+        return _comparison(condition)
+    if isinstance(condition, ir.FirstKnown):
+        parts = "".join(f"{INDENT * 2}{_comparison(part)},\n" for part in condition.parts)
+        return f"first known (\n{parts}{INDENT * 2}else {write_value(condition.default)}\n)"
+    word = " and " if isinstance(condition, ir.All) else " or "
+    return word.join(
+        f"({write_condition(part)})" if isinstance(part, ir.All | ir.AnyOf) else write_condition(part)
+        for part in condition.parts
+    )
+
+
+def _comparison(comparison: ir.Comparison) -> str:
+    head = f"{write_name(comparison.input)} {comparison.op}"
+    if comparison.op in (Op.IN, Op.NOT_IN):
+        versus = f" versus {write_value(comparison.versus)}" if comparison.versus else ""
+        return f"{head} {write_value(comparison.values)}{versus}"
+    values = " and ".join([write_value(value, grouped=True) for value in comparison.values])
+    return f"{head} {values}" if values else head

@@ -1,0 +1,83 @@
+"""Read rule text into lines of tokens, by the grammar alone."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from lark import Lark, Token, UnexpectedInput
+from lark.lark import PostLex
+
+from treec.dsl.diagnostics import RulesError, Source, explain
+from treec.files import asset_folder
+from treec.ir import NO_NOTES, Notes
+from treec.ir.limits import MAX_CONDITION_DEPTH
+
+Syntax = Any  # a Lark token or tree
+
+
+class Line(NamedTuple):
+    kind: str
+    parts: list[Syntax]  # the first is the token that starts the line
+    notes: Notes
+
+
+class _TooDeepError(Exception):
+    pass
+
+
+class _JoinBrackets(PostLex):
+    """Drop the line breaks inside brackets, handing their comments on to the end of the line."""
+
+    always_accept = ("NEWLINE",)
+
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        depth, comments = 0, []
+        for token in stream:
+            kind = token.type
+            if kind == "NEWLINE":
+                if depth:
+                    comments.append(token.lstrip("\n"))
+                    continue
+                if comments:
+                    token, comments = token.update(value="".join(comments) + token), []
+            elif kind in ("LPAR", "LIST", "MAP"):
+                depth += 1
+                if depth > MAX_CONDITION_DEPTH:
+                    raise _TooDeepError(token)
+            elif kind in ("RPAR", "RSQB", "RBRACE"):
+                depth -= 1
+            yield token
+
+
+@cache
+def lark_parser() -> Lark:
+    grammar = (asset_folder("grammars") / "rules.lark").read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", postlex=_JoinBrackets(), maybe_placeholders=False)
+
+
+def read_lines(source: Source) -> tuple[list[Line], Notes]:
+    """The statements with their comments, then the comments that end the file."""
+    try:
+        tree = lark_parser().parse(source.text)
+    except UnexpectedInput as error:
+        raise explain(source, error) from None
+    except _TooDeepError as error:
+        message = f"Brackets nest over {MAX_CONDITION_DEPTH} deep. Use nested blocks instead."
+        raise RulesError(source, error.args[0].start_pos, message) from None
+    lines = []
+    above: list[str] = []
+    line: Any
+    for line in tree.children:
+        *statement, ending = line.children
+        beside = None
+        if ending != "\n":
+            *inside, last, _ = [comment.rstrip() for comment in ending.split("\n")]
+            above += [comment[1:] for comment in inside]
+            beside = last[1:] if last else None
+        if not statement:
+            above += [] if beside is None else [beside]
+            continue
+        notes = Notes(tuple(above), beside) if above or beside is not None else NO_NOTES
+        lines.append(Line(str(statement[0].data), statement[0].children, notes))
+        above = []
+    return lines, Notes(tuple(above))
