@@ -1,0 +1,30 @@
+"""Shape a tree for targets that limit nesting."""
+
+from treec.passes.lowered import Branch, Guard, Test, Tree, chain, negate
+from treec.trampoline import Recursive, run
+
+
+def arrange(tree: Tree) -> Tree:
+    """Nest the shallower side of each test and chain the other, so that nesting grows as log(rules)."""
+
+    def visit(node: Branch) -> Recursive[tuple[Tree, int]]:
+        arms, last = chain(node)
+        rest: Tree = last
+        depth = 0
+        for guard, child in reversed(arms):
+            child_depth = 0
+            if isinstance(child, Branch):
+                child, child_depth = yield visit(child)
+            if child_depth > depth + _slack(guard):
+                guard, child, rest, child_depth, depth = negate(guard), rest, child, depth, child_depth
+            rest, depth = Branch([(guard, child)], rest), max(depth, child_depth + 1)
+        return rest, depth
+
+    return run(visit(tree))[0] if isinstance(tree, Branch) else tree
+
+
+def _slack(guard: Guard) -> int:
+    """Turning a test round makes it longer if missing values then pass it, which is worth one level."""
+    if not isinstance(guard, Test):
+        return 1
+    return 0 if not guard.can_be_missing else -1 if guard.region.missing and guard.region.cuts else 1
