@@ -1,0 +1,6 @@
+"""Learn decision trees as editable rules, and compile them to SQL and Python."""
+
+from treec.api.model import Model, load, parse
+from treec.errors import TreecError
+
+__all__ = ["Model", "TreecError", "load", "parse"]

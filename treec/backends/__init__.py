@@ -1,0 +1,1 @@
+"""Code generators: each turns a model into the text of one target."""

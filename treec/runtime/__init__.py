@@ -1,0 +1,1 @@
+"""Scoring tables: the model as flat arrays, and the kernel that runs them."""

@@ -1,0 +1,43 @@
+"""Models on disk. A name that ends in .json holds the JSON form, and any other the rules language."""
+
+from pathlib import Path
+
+from treec import ir
+from treec.errors import TreecError
+from treec.files import PathLike, reading, write_text
+from treec.ir.limits import MAX_FILE_BYTES
+from treec.workflow.targets import compile_model
+
+
+def format_of(path: PathLike) -> str:
+    return "json" if Path(path).suffix.lower() == ".json" else "rules"
+
+
+def read_source(path: PathLike) -> str:
+    with reading(path), Path(path).open("rb") as file:
+        content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise TreecError(f"{path}: a model file can have {MAX_FILE_BYTES >> 20} MB at most. Is this a model?")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise TreecError(f"{path}:{line}: This is not UTF-8 text. Save the model as UTF-8.") from None
+
+
+def parse_model(text: str, name: str = "<model>") -> ir.Model:
+    if text.lstrip("\ufeff \t\r\n").startswith("{"):
+        from treec.dsl.json_parser import parse_json
+
+        return parse_json(text.lstrip("\ufeff"), name)
+    from treec.dsl.parser import parse_rules
+
+    return parse_rules(text, name)
+
+
+def load_model(path: PathLike) -> ir.Model:
+    return parse_model(read_source(path), str(path))
+
+
+def save_model(model: ir.Model, path: PathLike) -> None:
+    write_text(path, compile_model(model, format_of(path)))
