@@ -30,7 +30,9 @@ class _Commands(click.Group):
             ctx.exit(2)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
 @click.version_option(package_name="treec", prog_name="treec")
 def main() -> None:
     """Learn decision trees as editable rules, and compile them to SQL and Python."""

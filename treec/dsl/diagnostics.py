@@ -54,7 +54,10 @@ _MISTAKES = [
     (r"^\s*(?i:if|elif|else if|elseif)\b\s*\S", 'Start a condition with "when".'),
     (r"^\s*(?i:else|default)\b\s*:?\s*", 'Write "otherwise:".'),
     (r"\b(?i:then)\b", 'End the condition with ":" and put the rule on the next line.'),
-    (r"\b(when|and|or) +not\b\s*\S", 'Turn the test itself round: ">" for "<=", "!=", "not in", "is not missing".'),
+    (
+        r"\b(when|and|or) +not\b\s*\S",
+        'Turn the test itself round: ">" for "<=", "!=", "not in", "is not missing".',
+    ),
     (r"^\s*(when\b.*|otherwise *): *[^\s#]", 'Put the rule on its own line, indented under the ":".'),
     (r'"[^"]*$', 'Close the text with a double quote, and write a quote inside it as \\".'),
     (r"^\s*\S+ *=", 'Start the rule with an id of your choice, as in R9: decision = "refer".'),
@@ -77,7 +80,18 @@ _EXPECTED = {
     "_ARROW": '"->"',
     "NEWLINE": "the end of the line",
 }
-_LINE_WORDS = ("when", "otherwise", "input", "output", "expect", "model", "treec", "learner", "blend", "split")
+_LINE_WORDS = (
+    "when",
+    "otherwise",
+    "input",
+    "output",
+    "expect",
+    "model",
+    "treec",
+    "learner",
+    "blend",
+    "split",
+)
 
 
 def explain(source: Source, error: UnexpectedInput) -> RulesError:

@@ -101,9 +101,9 @@ class ElementReader:
 
 
 def _bare_word(word: str, variable: Variable | None) -> str:
-    if word.lower() in ("missing", "unknown", "null", "none", "nan", "na"):
-        if variable is None or word not in variable.codes:
-            return f'{word} is not a value. To test for a gap, write "is missing".'
+    means_gap = word.lower() in ("missing", "unknown", "null", "none", "nan", "na")
+    if means_gap and (variable is None or word not in variable.codes):
+        return f'{word} is not a value. To test for a gap, write "is missing".'
     if variable is None:
         return f'{word} is not a value. Write text in double quotes, as in "{word}".'
     if variable.labels and variable.label_type is str:

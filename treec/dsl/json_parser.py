@@ -21,7 +21,9 @@ def parse_json(text: str, name: str = "<json>") -> ir.Model:
         document = json.loads(text, parse_int=read_number, parse_float=read_number, parse_constant=_refuse)
         return reader.model(document)
     except json.JSONDecodeError as error:
-        raise TreecError(f"{name}:{error.lineno}:{error.colno}: This is not valid JSON: {error.msg}.") from None
+        raise TreecError(
+            f"{name}:{error.lineno}:{error.colno}: This is not valid JSON: {error.msg}."
+        ) from None
     except RecursionError:
         raise TreecError(f"{name}: This JSON nests too deeply to be a treec model.") from None
     except TreecError as error:
@@ -83,9 +85,13 @@ class _Reader:
         if not isinstance(document, dict) or "treec" not in document:
             raise TreecError('This is not a treec model, which has a "treec" key with its format version.')
         validate.check_version(document["treec"])
-        top = _fields(document, "treec", "name", "learner", "comments", "inputs", "outputs", "nodes", "expect")
+        top = _fields(
+            document, "treec", "name", "learner", "comments", "inputs", "outputs", "nodes", "expect"
+        )
         name = _as(str, top.get("name"), '"name"')
-        inputs, outputs, nodes = (_as(list, top.get(key), f'"{key}"') for key in ("inputs", "outputs", "nodes"))
+        inputs, outputs, nodes = (
+            _as(list, top.get(key), f'"{key}"') for key in ("inputs", "outputs", "nodes")
+        )
         if not outputs or not nodes:
             raise TreecError("A model needs at least one output and one node.")
         comments = _fields(top.get("comments", {}), "version", "name", "end")
@@ -162,7 +168,9 @@ class _Reader:
             choice.blend = ir.Blend(self._condition(blend.get("when")), _notes(blend))
         if "split" in record:
             split = _fields(record["split"], "figures")
-            choice.statistics = validate.make_statistics(_as(dict, split.get("figures"), '"figures"'), _notes(split))
+            choice.statistics = validate.make_statistics(
+                _as(dict, split.get("figures"), '"figures"'), _notes(split)
+            )
         return choice, depth
 
     def _leaf(self, given: object) -> ir.Leaf:
@@ -173,7 +181,9 @@ class _Reader:
         decisions = []
         for output, decision in zip(self.outputs.values(), written, strict=True):
             fields = _as(dict, decision, "A decision")
-            attributes = {key: _by_label(output.labels, item) for key, item in fields.items() if key != "value"}
+            attributes = {
+                key: _by_label(output.labels, item) for key, item in fields.items() if key != "value"
+            }
             decisions.append(validate.make_decision(output, fields.get("value"), attributes))
         rule = _as(str, record.get("id"), '"id"')
         return ir.Leaf(rule, tuple(decisions), validate.reason(record.get("because")), _notes(record))

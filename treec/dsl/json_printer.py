@@ -22,12 +22,19 @@ def print_json(model: ir.Model) -> str:
         comments={place: _record(notes) for place, notes in model.notes.items()} or None,
         inputs=[_variable(declared, missing=declared.markers) for declared in model.inputs],
         outputs=[
-            _variable(output, costs=output.costs, class_weights=output.class_weights, smoothing=output.smoothing)
+            _variable(
+                output, costs=output.costs, class_weights=output.class_weights, smoothing=output.smoothing
+            )
             for output in model.outputs
         ],
         nodes=[_node(node, places) for node in nodes],
         expect=[
-            _record(line.notes, given=list(map(_condition, line.given)), rule=line.rule, values=line.values or None)
+            _record(
+                line.notes,
+                given=list(map(_condition, line.given)),
+                rule=line.rule,
+                values=line.values or None,
+            )
             for line in model.expectations
         ]
         or None,

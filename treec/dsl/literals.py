@@ -8,10 +8,10 @@ from functools import lru_cache
 from treec.errors import TreecError
 from treec.ir import Value
 
-KEYWORDS = frozenset(
-    "and between blend else expect false in input is learner model not or otherwise output split treec "
-    "true versus when".split()
-)
+KEYWORDS = frozenset({
+    "and", "between", "blend", "else", "expect", "false", "in", "input", "is", "learner", "model", "not",
+    "or", "otherwise", "output", "split", "treec", "true", "versus", "when",
+})  # fmt: skip
 _PLAIN_NAME = re.compile(r"[^\W\d]\w*")
 
 
@@ -45,7 +45,9 @@ def write_value(value: object, grouped: bool = False) -> str:
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, dict):
-        return "{" + ", ".join([f"{write_value(key)}: {write_value(item)}" for key, item in value.items()]) + "}"
+        return (
+            "{" + ", ".join([f"{write_value(key)}: {write_value(item)}" for key, item in value.items()]) + "}"
+        )
     assert isinstance(value, list | tuple)
     return "[" + ", ".join(map(write_value, value)) + "]"
 

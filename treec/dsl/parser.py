@@ -49,7 +49,9 @@ class _Builder(ElementReader):
         self.rules: dict[str, Token] = {}
 
     def model(self, lines: list[Line], closing: ir.Notes) -> ir.Model:
-        for place, (kind, example) in enumerate((("version", f"treec {FORMAT_VERSION}"), ("title", "model loans"))):
+        for place, (kind, example) in enumerate(
+            (("version", f"treec {FORMAT_VERSION}"), ("title", "model loans"))
+        ):
             self.at = lines[min(place, len(lines) - 1)].parts[0] if lines else None
             if len(lines) <= place or lines[place].kind != kind:
                 raise TreecError(f'A rule file starts with two lines, and this should be like "{example}".')
@@ -179,7 +181,9 @@ class _Builder(ElementReader):
         id_token, *written = line.parts
         rule = self.name(id_token)
         if self.rules.setdefault(rule, id_token) is not id_token:
-            raise TreecError(f"The id {rule} is already used on line {self.rules[rule].line}. Choose another.")
+            raise TreecError(
+                f"The id {rule} is already used on line {self.rules[rule].line}. Choose another."
+            )
         decisions: dict[str, ir.Decision] = {}
         reason = None
         for decision in written:

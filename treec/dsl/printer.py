@@ -15,7 +15,9 @@ def print_rules(model: ir.Model) -> str:
     page.add(f"treec {FORMAT_VERSION}", model.notes.get("version", ir.NO_NOTES))
     page.add(f"model {write_name(model.name)}", model.notes.get("name", ir.NO_NOTES))
     if learner := model.learner:
-        page.add(f"learner {write_name(learner.algorithm)} {_settings(learner.options)}".rstrip(), learner.notes)
+        page.add(
+            f"learner {write_name(learner.algorithm)} {_settings(learner.options)}".rstrip(), learner.notes
+        )
     page.lines.append("")
     for declared in model.inputs:
         page.add(_declaration("input", declared, {"missing": declared.markers}), declared.notes)

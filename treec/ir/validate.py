@@ -178,7 +178,7 @@ def operand(variable: Variable, value: object, fractions: bool = False) -> Value
         raise OperandError(
             value,
             f"{show(typed)} is not a label of {show(variable.name)}. {suggest(typed, variable.labels)} "
-            "A new label must be added to the declaration first."
+            "A new label must be added to the declaration first.",
         )
     return typed
 
@@ -247,7 +247,9 @@ def reason(text: object) -> str | None:
 
 
 def make_row(given: Sequence[Condition]) -> tuple[Comparison, ...]:
-    row = [part for part in given if isinstance(part, Comparison) and part.op in (Op.EQ, Op.MISSING, Op.UNKNOWN)]
+    row = [
+        part for part in given if isinstance(part, Comparison) and part.op in (Op.EQ, Op.MISSING, Op.UNKNOWN)
+    ]
     if len(row) < len(given):
         raise TreecError('An "expect" line states one row. Use only "=", "is missing" and "is unknown".')
     distinct((part.input for part in row), "The input")

@@ -59,7 +59,9 @@ def lower_blends(model: ir.Model) -> Blending:
         total = math.fsum(part.share for part in parts)
         for part in parts:
             part.share = part.share / total if node.blend else 0.0
-        return Mixture(translate(node.blend.condition) if node.blend else False, parts) if parts else None, total
+        return Mixture(
+            translate(node.blend.condition) if node.blend else False, parts
+        ) if parts else None, total
 
     root = run(visit(model.root, False))[0]
     assert isinstance(root, Mixture)

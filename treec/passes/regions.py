@@ -67,7 +67,9 @@ class Region(NamedTuple):
         return [
             code
             for above, up_to in self.spans()
-            for code in range(0 if above is None else int(above) + 1, (last if up_to is None else int(up_to)) + 1)
+            for code in range(
+                0 if above is None else int(above) + 1, (last if up_to is None else int(up_to)) + 1
+            )
         ]
 
 

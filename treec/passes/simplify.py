@@ -84,6 +84,7 @@ class _Path:
         if yes == NOTHING or no == NOTHING:
             return yes != NOTHING
         declared = self.inputs[test.input]
+        cuts: tuple[float, ...]
         if not yes.has_values or not no.has_values:
             cuts, low = (), yes.has_values
         elif declared.labels:
