@@ -32,7 +32,13 @@ def show(value: object) -> str:
         return str(value).lower()
     text = str(value)
     text = printable(text if len(text) <= 80 else text[:77] + "...")
-    return f'"{text}"' if isinstance(value, str) else text
+    if not isinstance(value, str):
+        return text
+    return f"'{text}'" if '"' in text and "'" not in text else f'"{text}"'
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.10g} {noun}{'' if number == 1 else 's'}"
 
 
 def printable(text: str) -> str:

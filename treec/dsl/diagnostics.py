@@ -1,43 +1,24 @@
-"""Errors in a rule file: where they are, and what to write instead."""
+"""Why the grammar stopped, and what to write instead."""
 
 import re
-from typing import NamedTuple
 
 from lark import UnexpectedInput, UnexpectedToken
 
-from treec.errors import TreecError, printable, show
+from treec.dsl.source import Fault
+from treec.errors import show
 
-_EXCERPT = 100
-
-
-class Source(NamedTuple):
-    name: str
-    text: str
-
-
-class RulesError(TreecError):
-    """A fault at one place in a rule file."""
-
-    def __init__(self, source: Source, offset: int, message: str) -> None:
-        start = source.text.rfind("\n", 0, offset) + 1
-        self.line = source.text.count("\n", 0, offset) + 1
-        self.column = offset - start + 1
-        shown_from = max(start, offset - _EXCERPT)
-        before = _visible(source.text[shown_from:offset])
-        rest = _visible(source.text[offset : offset + _EXCERPT].partition("\n")[0])
-        place = f"{source.name}:{self.line}:{self.column}"
-        super().__init__(f"{place}: {message}\n  {before}{rest}\n  {' ' * len(before)}^")
-
-    def __reduce__(self) -> tuple[type[TreecError], tuple[str]]:
-        return TreecError, (str(self),)
-
-
-def _visible(text: str) -> str:
-    return printable(text.replace("\t", " "))
-
-
+_QUOTED = re.compile(r'"(?:[^"\\\n]|\\.)*"|`(?:[^`\\\n]|\\.)*`|#.*')
+_CLOSER = {"[": "]", "(": ")", "{": "}"}
+_CLOSERS = {"RSQB", "RPAR", "RBRACE"}
+_UNCLOSED = {
+    '"': 'Close the text with a double quote, and write a quote inside it as \\".',
+    "`": "Close the name with a backtick.",
+}
 # Likely mistakes: a pattern that matches around the place where parsing stopped, and the remedy.
+# What is quoted is masked by then, so `"_*` stands for any text.
 _MISTAKES = [
+    (r"^\s*expect\b.*?(=>|→)", 'Write "->" before the rule or decision that you expect.'),
+    (r'-> *["\d]', 'After "->" write a rule\'s id, or the decision in full, as in decision = "refer".'),
     (r"=>|≥", 'Write ">=" for "at least".'),
     (r"=<|≤", 'Write "<=" for "at most".'),
     (r"==+", 'Write "=" to test for equality.'),
@@ -52,20 +33,40 @@ _MISTAKES = [
     (r"\d ?[%kKmM]\b|\d ?%|[$€£]", "Write the plain number, with no unit or symbol."),
     (r"\bin *[({]", 'Write a list in square brackets, as in ["own", "rent"].'),
     (r"^\s*(?i:if|elif|else if|elseif)\b\s*\S", 'Start a condition with "when".'),
-    (r"^\s*(?i:else|default)\b\s*:?\s*", 'Write "otherwise:".'),
+    (r"^\s*(?i:else|default)\b\s*(:\s*)?$", 'Write "otherwise:".'),
+    (r"^\s*otherwise +(when|if)\b", 'Write "when" alone. "otherwise:" takes no condition.'),
+    (r"\b(IN|NOT|IS|BETWEEN|Or|And)\b", "Write the language's words in lower case."),
+    (r"[<>=!] +=", "Write the comparison with no space inside it, as in <=."),
+    (r"\b(and|or) +[<>=!]", "Name the input again, as in age >= 18 and age < 65."),
+    (r'\bis +(not +)?["\d\[]', 'Compare a value with "=" or "!=", and a list with "in".'),
+    (r'\bin +["\d]', 'Write a list in square brackets, as in ["own", "rent"].'),
+    (r'^\s*because +"', 'Put "because" and the reason at the end of the rule\'s own line.'),
+    (
+        r'\bbecause *[:=]|, *because +"|\bbecause +\w.*|^[^:]*:.*= *"_* +"',
+        'Write the reason in double quotes straight after the decision, as in because "Income too low".',
+    ),
+    (r"[^<>]= *\[|\bnot +\[", 'Test a list with "in" or "not in", as in housing in ["own", "rent"].'),
+    (r'\bor +"_*\s*\S', 'For several labels write a list, as in housing in ["own", "rent"].'),
+    (r"(?<!\bis) +(missing|unknown)\b", 'Write "is missing" or "is unknown".'),
+    (r"[<>=] *\+", "Write the number without a plus sign."),
+    (r"\d\.\D", "Write the number without the final point."),
     (r"\b(?i:then)\b", 'End the condition with ":" and put the rule on the next line.'),
     (
         r"\b(when|and|or) +not\b\s*\S",
         'Turn the test itself round: ">" for "<=", "!=", "not in", "is not missing".',
     ),
     (r"^\s*(when\b.*|otherwise *): *[^\s#]", 'Put the rule on its own line, indented under the ":".'),
-    (r'"[^"]*$', 'Close the text with a double quote, and write a quote inside it as \\".'),
-    (r"^\s*\S+ *=", 'Start the rule with an id of your choice, as in R9: decision = "refer".'),
+    (r"^\s*(\d|\w*[.-])[\w.-]*:", "Start an id with a letter, then use letters, digits and _."),
+    (r"^\s*[^\s:]+ *([<>!]|= .*: *$|(in|is) )", 'Start a condition with "when".'),
+    (r"^\s*[^\s:]+ *=", 'Start the rule with an id of your choice, as in R9: decision = "refer".'),
+    (r'^\s*\w+: *["\d]', 'Name the output after the id, as in R9: decision = "refer".'),
+    (r"[\w ][*/+]", "A condition has no arithmetic. Compare an input with one value."),
 ]
 _EXPECTED = {
     "ORDER": 'a comparison such as "<=", "=", "in" or "is missing"',
     "STRING": "a value",
     "COLON": '":"',
+    "IN": '"in"',
     "EQUAL": '"="',
     "RSQB": '"]"',
     "RBRACE": '"}"',
@@ -94,22 +95,47 @@ _LINE_WORDS = (
 )
 
 
-def explain(source: Source, error: UnexpectedInput) -> RulesError:
+def explain(text: str, error: UnexpectedInput) -> Fault:
     offset = error.pos_in_stream or 0
-    found, accepted = show(source.text[offset]), set()
+    start = text.rfind("\n", 0, offset) + 1
+    line = text[start : text.index("\n", offset)]
+    found, accepted, at_name = show(text[offset]), set(), False
     if isinstance(error, UnexpectedToken):
         token = error.token
-        if token.type == "$END":
-            return RulesError(source, offset, "The file ends inside brackets. Close them after this.")
-        found = "the end of the line" if token.type == "NEWLINE" else show(str(token))
+        found = "the end of the line" if token.type == "NEWLINE" else show(token.strip('"'))
+        at_name = token.type == "NAME"
         accepted = set(error.accepts or error.expected)
-    start = source.text.rfind("\n", 0, offset) + 1
-    line = source.text[start : source.text.index("\n", offset)]
-    remedy = _known_mistake(line, offset - start) or _what_fits(accepted, line)
-    return RulesError(source, offset, f"Did not expect {found} here. {remedy}".rstrip())
+        if token.type == "$END" or (accepted & _CLOSERS and not line[: offset - start].strip()):
+            brackets = open_brackets(text if token.type == "$END" else text[:offset])
+            closer = _CLOSER[text[brackets[-1]]]
+            return Fault(brackets[-1], f'This bracket is not closed, or a comma is lacking. Add "{closer}".')
+    elif text[offset] in _UNCLOSED:
+        return Fault(offset, _UNCLOSED[text[offset]])
+    remedy = _known_mistake(line, offset - start) or _what_fits(accepted, line, at_name)
+    return Fault(offset, f"Did not expect {found} here. {remedy}")
+
+
+def _code(text: str) -> str:
+    """The text with what is quoted or commented out masked, so that no pattern matches there."""
+    return _QUOTED.sub(
+        lambda found: " " * len(found[0]) if found[0][0] == "#" else found[0][0].ljust(len(found[0]), "_"),
+        text,
+    )
+
+
+def open_brackets(text: str) -> list[int]:
+    """The offsets of the brackets that are still open at the end of the text."""
+    offsets = []
+    for found in re.finditer(r"[][(){}]", _code(text)):
+        if found[0] in _CLOSER:
+            offsets.append(found.start())
+        elif offsets:
+            offsets.pop()
+    return offsets
 
 
 def _known_mistake(line: str, column: int) -> str | None:
+    line = _code(line) + " "
     if len(line) > 2000:
         line, column = line[max(column - 100, 0) : column + 100], min(column, 100)
     for pattern, remedy in _MISTAKES:
@@ -118,7 +144,7 @@ def _known_mistake(line: str, column: int) -> str | None:
     return None
 
 
-def _what_fits(accepted: set[str], line: str) -> str:
+def _what_fits(accepted: set[str], line: str, at_name: bool) -> str:
     from difflib import get_close_matches
 
     first = line.split()[0].rstrip(":") if line.split() else ""
@@ -127,9 +153,12 @@ def _what_fits(accepted: set[str], line: str) -> str:
         return f'Did you mean to start the line with "{close[0]}"?'
     if "WHEN" in accepted and "INPUT" in accepted:
         return 'A line starts with "when", "otherwise", a declaration, or a rule id such as R9.'
+    spaced = " A name with spaces or symbols goes in `backticks`." if at_name or not accepted else ""
     if "ORDER" in accepted:
-        return f"Expected {_EXPECTED['ORDER']}. A name with spaces or symbols goes in `backticks`."
+        return f"Expected {_EXPECTED['ORDER']}.{spaced}"
     if "STRING" in accepted:
         return "Expected a condition." if "LPAR" in accepted else "Expected a value."
     fits = list(dict.fromkeys(text for kind, text in _EXPECTED.items() if kind in accepted))
-    return f"Expected {' or '.join(fits)}." if fits else "A name with spaces or symbols goes in `backticks`."
+    if not fits:
+        return spaced.lstrip() or "Remove it."
+    return f"Expected {' or '.join(fits)}.{spaced if len(fits) == 1 else ''}"

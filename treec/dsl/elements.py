@@ -1,26 +1,33 @@
 """Turn the parts of one line into checked values and conditions."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 from lark import Token
 
 from treec import ir
 from treec.dsl import literals
+from treec.dsl.source import Source
 from treec.dsl.syntax import Syntax
 from treec.errors import TreecError, show, suggest
 from treec.ir import Op, validate
 from treec.ir.schema import Variable
 
+T = TypeVar("T")
 _MIRRORED = {"<": Op.GT, "<=": Op.GE, ">": Op.LT, ">=": Op.LE}
 
 
 class ElementReader:
     """Keeps `at` on the token being read, so that any error can point to it."""
 
-    def __init__(self) -> None:
+    def __init__(self, source: Source) -> None:
+        self.marks = source.marks
         self.at: Token | None = None
         self.inputs: dict[str, ir.Input] = {}
+
+    def marked(self, part: T, token: Syntax) -> T:
+        self.marks[id(part)] = token.start_pos
+        return part
 
     def name(self, token: Token) -> str:
         self.at = token
@@ -72,7 +79,7 @@ class ElementReader:
         if kind == "first_known":
             tests = [self.condition(part, in_first_known=True) for part in parts[1:-1]]
             self.at = parts[0]
-            return validate.make_first_known(tests, parts[-1] == "true")
+            return self.marked(validate.make_first_known(tests, parts[-1] == "true"), parts[0])
         if kind == "presence":
             self.at = parts[-1]
             words = " ".join(("is", *parts[1:]))
@@ -93,7 +100,7 @@ class ElementReader:
         values = [self.value(item, declared) for item in written]
         others = [self.value(item, declared) for item in versus]
         try:
-            return validate.make_comparison(declared, op, values, others)
+            return self.marked(validate.make_comparison(declared, op, values, others), name)
         except validate.OperandError as error:
             places = zip([*written, *versus], values + others, strict=True)
             self.at = next((t for t, v in places if v is error.value and isinstance(t, Token)), name)

@@ -1,33 +1,58 @@
 """Read the JSON form, with the same checks as a rule file gets."""
 
 import json
+import re
+from functools import cache
 from typing import Any, TypeVar
 
 from treec import ir
 from treec.dsl.literals import read_moment, read_number
+from treec.dsl.source import Fault, RulesError, Source
 from treec.errors import TreecError, show
 from treec.ir import validate
 from treec.ir.limits import MAX_BLOCK_DEPTH, MAX_CONDITION_DEPTH
 from treec.ir.schema import Variable
-from treec.ir.validate_blends import check_blends
+from treec.ir.validate_blends import RuleError, check_blends
 
 T = TypeVar("T")
 _JSON_NAMES = {str: "text", list: "a list", dict: "an object", int: "a whole number"}
 
 
-def parse_json(text: str, name: str = "<json>") -> ir.Model:
-    reader = _Reader()
+def parse_json(text: str, name: str = "<json>") -> tuple[ir.Model, Source]:
+    source = Source(name, text.lstrip("\ufeff"))
+    # A mark is the order in which the decoder finished an object; offsets are found only on demand.
+    starts = cache(lambda: _object_starts(source.text))
+    source.offset_of = lambda order: starts()[order] if 0 <= order < len(starts()) else 0
+    reader = _Reader(source)
     try:
-        document = json.loads(text, parse_int=read_number, parse_float=read_number, parse_constant=_refuse)
-        return reader.model(document)
+        document = json.loads(
+            source.text,
+            parse_int=read_number,
+            parse_float=read_number,
+            parse_constant=_refuse,
+            object_pairs_hook=reader.decoded,
+        )
+        return reader.model(document), source
     except json.JSONDecodeError as error:
-        raise TreecError(
-            f"{name}:{error.lineno}:{error.colno}: This is not valid JSON: {error.msg}."
-        ) from None
+        fault = Fault(error.pos, f"This is not valid JSON: {error.msg}.")
     except RecursionError:
-        raise TreecError(f"{name}: This JSON nests too deeply to be a treec model.") from None
+        fault = Fault(0, "This JSON nests too deeply to be a treec model.")
+    except RuleError as error:
+        fault = Fault(source.offset_of(reader.rules[error.rule]), str(error))
     except TreecError as error:
-        raise TreecError(f"{name}: in {reader.place}: {error}") from None
+        fault = Fault(source.offset_of(reader.at), str(error))
+    raise RulesError(source, [fault])
+
+
+def _object_starts(text: str) -> list[int]:
+    """Where each object opens, in the order in which they close."""
+    opened, starts = [], []
+    for found in re.finditer(r'"[^"\\]*(?:\\.[^"\\]*)*"|[{}]', text):
+        if found[0] == "{":
+            opened.append(found.start())
+        elif found[0] == "}" and opened:
+            starts.append(opened.pop())
+    return starts
 
 
 def _refuse(constant: str) -> None:
@@ -76,12 +101,34 @@ def _by_label(labels: object, table: object) -> object:
 
 
 class _Reader:
-    def __init__(self) -> None:
-        self.place = "the top level"
+    """Keeps `at` on the object being read, so that any error can point to it."""
+
+    def __init__(self, source: Source) -> None:
+        self.marks = source.marks
+        self.at = -1
+        self.orders: dict[int, int] = {}  # by the id() of a decoded object
+        self.rules: dict[str, int] = {}
         self.inputs: dict[str, ir.Input] = {}
         self.outputs: dict[str, ir.Output] = {}
 
+    def decoded(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        record = dict(pairs)
+        self.at = len(self.orders)
+        if len(record) < len(pairs):
+            validate.distinct((key for key, _ in pairs), "The key")
+        self.orders[id(record)] = self.at
+        self.at += 1  # a bad number is in the next object to close
+        return record
+
+    def _enter(self, record: object) -> None:
+        self.at = self.orders.get(id(record), self.at)
+
+    def _marked(self, part: T, record: object) -> T:
+        self.marks[id(part)] = self.orders[id(record)]
+        return part
+
     def model(self, document: object) -> ir.Model:
+        self._enter(document)
         if not isinstance(document, dict) or "treec" not in document:
             raise TreecError('This is not a treec model, which has a "treec" key with its format version.')
         validate.check_version(document["treec"])
@@ -103,19 +150,14 @@ class _Reader:
             algorithm = _as(str, record.get("algorithm"), '"algorithm"')
             learner = validate.make_learner(algorithm, options, _notes(record))
         for section, records in (("inputs", inputs), ("outputs", outputs)):
-            for index, record in enumerate(records):
-                self.place = f"{section}[{index}]"
+            for record in records:
+                self._enter(record)
                 self._declare(section, record)
         root = self._tree(nodes)
-        self.place = "nodes"
-        rules = [leaf.id for leaf in ir.leaves(root)]
-        validate.distinct(rules, "The id")
-        self.place = "expect"
-        known = dict.fromkeys(rules)
-        expected = [self._expectation(line, known) for line in _as(list, top.get("expect", []), '"expect"')]
+        self._enter(document)
+        expected = [self._expectation(line) for line in _as(list, top.get("expect", []), '"expect"')]
         declared = tuple(self.inputs.values()), tuple(self.outputs.values())
         model = ir.Model(name, *declared, root, learner, tuple(expected), notes)
-        self.place = "nodes"
         check_blends(model)
         return model
 
@@ -131,20 +173,22 @@ class _Reader:
             if key not in ("name", "type", "labels", "above", "beside")
         }
         if section == "inputs":
-            self.inputs[name] = validate.make_input(name, kind, labels, attributes, _notes(record))
+            self.inputs[name] = self._marked(
+                validate.make_input(name, kind, labels, attributes, _notes(record)), record
+            )
         else:
             self.outputs[name] = validate.make_output(name, kind, labels, attributes, _notes(record))
 
     def _tree(self, records: list[Any]) -> ir.Node:
         unclaimed: dict[int, tuple[ir.Node, int]] = {}  # each with the depth below it
         for index in reversed(range(len(records))):
-            self.place = f"nodes[{index}]"
+            self._enter(records[index])
             if "arms" in _as(dict, records[index], "A node"):
                 unclaimed[index] = self._choice(records[index], unclaimed)
             else:
                 unclaimed[index] = self._leaf(records[index]), 0
         if len(unclaimed) > 1:
-            self.place = f"nodes[{max(unclaimed)}]"
+            self._enter(records[max(unclaimed)])
             raise TreecError("No arm leads to this node. Remove it.")
         return unclaimed[0][0]
 
@@ -156,7 +200,9 @@ class _Reader:
             if _as(int, arm.get("node"), '"node"') not in unclaimed:
                 raise TreecError('"node" must give the position of a later node that no other arm leads to.')
             child, below = unclaimed.pop(arm["node"])
-            arms.append(ir.Arm(self._condition(arm["when"]) if "when" in arm else None, child, _notes(arm)))
+            condition = self._condition(arm["when"]) if "when" in arm else None
+            arms.append(self._marked(ir.Arm(condition, child, _notes(arm)), arm))
+            self._enter(given)
             depth = max(depth, below + 1)
         if [arm.condition is None for arm in arms] != [False] * (len(arms) - 1) + [True]:
             raise TreecError('Every arm needs a "when", except the last, which must have none.')
@@ -186,11 +232,15 @@ class _Reader:
             }
             decisions.append(validate.make_decision(output, fields.get("value"), attributes))
         rule = _as(str, record.get("id"), '"id"')
-        return ir.Leaf(rule, tuple(decisions), validate.reason(record.get("because")), _notes(record))
+        if self.rules.setdefault(rule, self.at) != self.at:
+            raise TreecError(f"The id {show(rule)} stands twice. Choose another.")
+        leaf = ir.Leaf(rule, tuple(decisions), validate.reason(record.get("because")), _notes(record))
+        return self._marked(leaf, record)
 
     def _condition(self, given: object, depth: int = 0, in_first_known: bool = False) -> ir.Condition:
         if depth > MAX_CONDITION_DEPTH - 2:
             raise TreecError("This condition nests too deeply. Use nested nodes instead.")
+        self._enter(given)
         record = _as(dict, given, "A condition")
         for key in ("all", "any", "first_known"):
             if key in record:
@@ -198,15 +248,16 @@ class _Reader:
                 written = _as(list, _fields(record, key, *["else"] * surrogates)[key], f'"{key}"')
                 parts = [self._condition(part, depth + 1, surrogates) for part in written]
                 if surrogates:
-                    return validate.make_first_known(parts, record.get("else"))
+                    return self._marked(validate.make_first_known(parts, record.get("else")), record)
                 return validate.make_join(key == "all", parts)
         _fields(record, "input", "op", "values", *["versus"] * in_first_known)
         declared = validate.lookup(_as(str, record.get("input"), '"input"'), self.inputs, "a declared input")
         op = validate.lookup(_as(str, record.get("op"), '"op"'), validate.OPS, "an operator")
         values, versus = (_values(declared.kind, record.get(key, [])) for key in ("values", "versus"))
-        return validate.make_comparison(declared, op, values, versus)
+        return self._marked(validate.make_comparison(declared, op, values, versus), record)
 
-    def _expectation(self, given: object, rules: dict[str, None]) -> ir.Expectation:
+    def _expectation(self, given: object) -> ir.Expectation:
+        self._enter(given)
         record = _fields(given, "given", "rule", "values")
         row = validate.make_row([self._condition(part) for part in _as(list, record.get("given"), '"given"')])
         values = {}
@@ -216,5 +267,5 @@ class _Reader:
         if ("rule" in record) == bool(values):
             raise TreecError('An expectation has either "rule" or "values".')
         if not values:
-            validate.lookup(_as(str, record["rule"], '"rule"'), rules, "a rule's id")
-        return ir.Expectation(row, record.get("rule"), values, _notes(record))
+            validate.lookup(_as(str, record["rule"], '"rule"'), self.rules, "a rule's id")
+        return self._marked(ir.Expectation(row, record.get("rule"), values, _notes(record)), record)

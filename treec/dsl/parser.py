@@ -1,31 +1,38 @@
 """Parse a rule file into a checked model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from lark import Token
 
 from treec import ir
-from treec.dsl.diagnostics import RulesError, Source
 from treec.dsl.elements import ElementReader
-from treec.dsl.syntax import Line, read_lines
+from treec.dsl.source import MAX_FAULTS, Fault, RulesError, Source
+from treec.dsl.syntax import Line, Syntax, read_lines
 from treec.errors import TreecError, show
 from treec.ir import validate
 from treec.ir.limits import MAX_BLOCK_DEPTH
 from treec.ir.model import FORMAT_VERSION
 from treec.ir.validate_blends import RuleError, check_blends
 
+T = TypeVar("T")
+_UNREAD_CONDITION: ir.Condition = ir.All(())
+_UNREAD_EXPECTATION = ir.Expectation((), None, {})
 _TREE_LINES = frozenset({"when", "otherwise", "blend", "split", "rule"})
 
 
-def parse_rules(text: str, name: str = "<rules>") -> ir.Model:
-    source = Source(name, text.replace("\r\n", "\n").replace("\r", "\n") + "\n")
+def parse_rules(text: str, name: str = "<rules>") -> tuple[ir.Model, Source]:
+    source = Source(name, text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n") + "\n")
     lines, closing = read_lines(source)
-    builder = _Builder(source.text)
+    builder = _Builder(source)
     try:
-        return builder.model(lines, closing)
+        model = builder.model(lines, closing)
     except TreecError as error:
-        token = builder.rules[error.rule] if isinstance(error, RuleError) else builder.at
-        raise RulesError(source, token.start_pos or 0 if token else 0, str(error)) from None
+        builder.note(error)
+    if builder.faults:
+        raise RulesError(source, sorted(builder.faults[:MAX_FAULTS], key=lambda fault: fault.offset))
+    return model, source
 
 
 @dataclass(slots=True)
@@ -42,11 +49,27 @@ class _Block:
 
 
 class _Builder(ElementReader):
-    def __init__(self, text: str) -> None:
-        super().__init__()
-        self.text = text
+    """Goes on past a fault within a line, with a stand-in for it, so that one run reports them all."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self.text = source.text
+        self.faults: list[Fault] = []
         self.outputs: dict[str, ir.Output] = {}
         self.rules: dict[str, Token] = {}
+
+    def note(self, error: TreecError) -> None:
+        token = self.rules[error.rule] if isinstance(error, RuleError) else self.at
+        self.faults.append(Fault(token.start_pos or 0 if token else 0, str(error)))
+
+    def _tolerantly(self, read: Callable[[Syntax], T], syntax: Syntax, stand_in: T) -> T:
+        try:
+            return read(syntax)
+        except TreecError as error:
+            if len(self.faults) >= MAX_FAULTS:
+                raise
+            self.note(error)
+            return stand_in
 
     def model(self, lines: list[Line], closing: ir.Notes) -> ir.Model:
         for place, (kind, example) in enumerate(
@@ -80,10 +103,15 @@ class _Builder(ElementReader):
             tuple(self.outputs.values()),
             root,
             learner,
-            tuple(self._expectation(line) for line in body if line.kind == "expect"),
+            tuple(
+                self._tolerantly(self._expectation, line, _UNREAD_EXPECTATION)
+                for line in body
+                if line.kind == "expect"
+            ),
             {place: found for place, found in notes.items() if found != ir.NO_NOTES},
         )
-        check_blends(model)
+        if not self.faults:
+            check_blends(model)
         return model
 
     def _declare(self, line: Line) -> None:
@@ -94,7 +122,9 @@ class _Builder(ElementReader):
             raise TreecError(f"{show(name)} is declared twice. Remove or rename one.")
         self.at = kind
         if word == "input":
-            self.inputs[name] = validate.make_input(name, str(kind), labels, attributes, line.notes)
+            self.inputs[name] = self.marked(
+                validate.make_input(name, str(kind), labels, attributes, line.notes), word
+            )
         else:
             self.outputs[name] = validate.make_output(name, str(kind), labels, attributes, line.notes)
 
@@ -136,7 +166,8 @@ class _Builder(ElementReader):
         node = self._node(open_blocks.pop())
         outer = open_blocks[-1]
         assert outer.waiting
-        outer.arms.append(ir.Arm(outer.waiting[0], node, outer.waiting[1].notes))
+        condition, line = outer.waiting
+        outer.arms.append(self.marked(ir.Arm(condition, node, line.notes), line.parts[0]))
         outer.waiting = None
 
     def _node(self, block: _Block) -> ir.Node:
@@ -163,13 +194,13 @@ class _Builder(ElementReader):
         if block.arms and block.arms[-1].condition is None:
             raise TreecError('Nothing can follow "otherwise" in its block. Move this line above it.')
         if line.kind == "when":
-            block.waiting = self.condition(line.parts[1]), line
+            block.waiting = self._tolerantly(self.condition, line.parts[1], _UNREAD_CONDITION), line
         elif line.kind == "otherwise":
             block.waiting = None, line
         elif line.kind == "rule":
             if block.arms or block.blend or block.statistics:
                 raise TreecError('This rule needs a "when" or "otherwise:" above it, with the rule indented.')
-            block.leaf = self._leaf(line)
+            block.leaf = self._tolerantly(self._leaf, line, ir.Leaf(line.parts[0], ()))
         elif block.arms or (block.blend if line.kind == "blend" else block.statistics):
             raise TreecError(f'A block takes one "{line.kind}" line, before its first "when".')
         elif line.kind == "blend":
@@ -199,7 +230,8 @@ class _Builder(ElementReader):
             self.at = id_token
             absent = next(name for name in self.outputs if name not in decisions)
             raise TreecError(f"This rule does not decide {show(absent)}. Add it after a comma.")
-        return ir.Leaf(rule, tuple([decisions[name] for name in self.outputs]), reason, line.notes)
+        leaf = ir.Leaf(rule, tuple([decisions[name] for name in self.outputs]), reason, line.notes)
+        return self.marked(leaf, id_token)
 
     def _expectation(self, line: Line) -> ir.Expectation:
         word, *written, result = line.parts
@@ -207,9 +239,12 @@ class _Builder(ElementReader):
         self.at = word
         row = validate.make_row(given)
         if isinstance(result, Token):
-            validate.lookup(rule := self.name(result), self.rules, "a rule's id")
-            return ir.Expectation(row, rule, {}, line.notes)
+            rule, first = self.name(result), next(iter(self.outputs.values()))
+            if rule not in self.rules and rule in first.codes:
+                raise TreecError(f"Write a rule's id, or the decision in full: {first.name} = {show(rule)}.")
+            validate.lookup(rule, self.rules, "a rule's id")
+            return self.marked(ir.Expectation(row, rule, {}, line.notes), word)
         values = {}
         for name, value in self.settings(result.children).items():
             values[name] = validate.operand(validate.lookup(name, self.outputs, "a declared output"), value)
-        return ir.Expectation(row, None, values, line.notes)
+        return self.marked(ir.Expectation(row, None, values, line.notes), word)

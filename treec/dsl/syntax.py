@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from lark import Lark, Token, UnexpectedInput
 from lark.lark import PostLex
 
-from treec.dsl.diagnostics import RulesError, Source, explain
+from treec.dsl.diagnostics import explain, open_brackets
+from treec.dsl.source import MAX_FAULTS, Fault, RulesError, Source
 from treec.files import asset_folder
 from treec.ir import NO_NOTES, Notes
 from treec.ir.limits import MAX_CONDITION_DEPTH
@@ -55,15 +56,34 @@ def lark_parser() -> Lark:
     return Lark(grammar, parser="lalr", postlex=_JoinBrackets(), maybe_placeholders=False)
 
 
+def _parse(source: Source) -> Syntax:
+    """Lines stand alone in the grammar, so after a fault the search for more goes on from the next."""
+    faults: list[Fault] = []
+    start = 0
+    while len(faults) < MAX_FAULTS:
+        text = source.text[start:]
+        try:
+            tree = lark_parser().parse(text)
+        except UnexpectedInput as error:
+            fault = explain(text, error)
+        except _TooDeepError as error:
+            message = f"Brackets nest over {MAX_CONDITION_DEPTH} deep. Use nested blocks instead."
+            fault = Fault(error.args[0].start_pos, message)
+        else:
+            if faults:
+                break
+            return tree
+        faults.append(Fault(start + fault.offset, fault.message))
+        line_end = text.index("\n", fault.offset) + 1
+        if open_brackets(text[:line_end]):
+            break
+        start += line_end
+    raise RulesError(source, faults)
+
+
 def read_lines(source: Source) -> tuple[list[Line], Notes]:
     """The statements with their comments, then the comments that end the file."""
-    try:
-        tree = lark_parser().parse(source.text)
-    except UnexpectedInput as error:
-        raise explain(source, error) from None
-    except _TooDeepError as error:
-        message = f"Brackets nest over {MAX_CONDITION_DEPTH} deep. Use nested blocks instead."
-        raise RulesError(source, error.args[0].start_pos, message) from None
+    tree = _parse(source)
     lines = []
     above: list[str] = []
     line: Any

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from treec import ir
+from treec.dsl.source import Source
 from treec.errors import TreecError
 from treec.files import PathLike, reading, write_text
 from treec.ir.limits import MAX_FILE_BYTES
@@ -25,14 +26,19 @@ def read_source(path: PathLike) -> str:
         raise TreecError(f"{path}:{line}: This is not UTF-8 text. Save the model as UTF-8.") from None
 
 
-def parse_model(text: str, name: str = "<model>") -> ir.Model:
+def parse_located(text: str, name: str = "<model>") -> tuple[ir.Model, Source]:
+    """The model, and where each of its parts stands in the text."""
     if text.lstrip("\ufeff \t\r\n").startswith("{"):
         from treec.dsl.json_parser import parse_json
 
-        return parse_json(text.lstrip("\ufeff"), name)
+        return parse_json(text, name)
     from treec.dsl.parser import parse_rules
 
     return parse_rules(text, name)
+
+
+def parse_model(text: str, name: str = "<model>") -> ir.Model:
+    return parse_located(text, name)[0]
 
 
 def load_model(path: PathLike) -> ir.Model:
