@@ -13,7 +13,7 @@ from treec.trampoline import Recursive, run
 
 def lower(model: ir.Model, answers: Sequence[Hashable] | None = None) -> Tree:
     """The tree for rows that meet no blend. Rules with equal `answers` may stand for each other."""
-    tree = _translate(model, answers)
+    tree = translate_tree(model, answers)
     if answers is not None:
         tree = merge_equal_rules(tree)
     return arrange(drop_decided_tests(tree, model.used_inputs))
@@ -55,7 +55,8 @@ def complement(guard: Guard | bool) -> Guard | bool:
     return not guard if isinstance(guard, bool) else negate(guard)
 
 
-def _translate(model: ir.Model, answers: Sequence[Hashable] | None) -> Tree:
+def translate_tree(model: ir.Model, answers: Sequence[Hashable] | None = None) -> Tree:
+    """The tree in the order written, with every test kept."""
     translate = Translator(model.used_inputs)
     first: dict[Hashable, int] = {}
     numbers = {
