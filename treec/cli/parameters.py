@@ -1,0 +1,91 @@
+"""The training options as the command line spells them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import click
+
+from treec.learn.options import OPTIONS
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.rpartition("=")
+    if not equals:
+        raise click.BadParameter(f"Write {text!r} as NAME=VALUE.")
+    return name, value
+
+
+def _figure(text: str) -> float | str:
+    """Text that is no number is left for the option's own check to refuse."""
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _costs(given: Sequence[str]) -> dict[str, dict[str, float | str]]:
+    costs: dict[str, dict[str, float | str]] = {}
+    for mistake, cost in map(pair, given):
+        if ":" not in mistake:
+            raise click.BadParameter("Write a cost as ACTUAL:DECIDED=COST, as in bad:good=5.")
+        actual, _, decided = mistake.partition(":")
+        costs.setdefault(actual, {})[decided] = _figure(cost)
+    return costs
+
+
+def _priors(given: Sequence[str]) -> object:
+    if len(given) == 1 and "=" not in given[0]:
+        return given[0]
+    return {label: _figure(share) for label, share in map(pair, given)}
+
+
+def _lists(given: Sequence[str]) -> dict[str, list[str]]:
+    return {name: values.split(",") for name, _, values in (text.partition("=") for text in given)}
+
+
+class _Form(NamedTuple):
+    type: Any
+    metavar: str
+    gather: Callable[[Sequence[str]], object] | None = None  # for an option that may be repeated
+
+
+FORMS = {
+    "text": _Form(str, "TEXT"),
+    "whole": _Form(int, "N"),
+    "number": _Form(float, "X"),
+    "folds": _Form(lambda text: int(text) if text.isdecimal() else text, "N|COLUMN"),
+    "names": _Form(str, "A,B", lambda given: [name for names in given for name in names.split(",")]),
+    "pairs": _Form(str, "A=B", lambda given: dict(map(pair, given))),
+    "lists": _Form(str, "A=B,C", _lists),
+    "costs": _Form(str, "A:B=X", _costs),
+    "priors": _Form(str, "A=X", _priors),
+}
+
+
+def option_of(name: str) -> Callable[[F], F]:
+    option, flag = OPTIONS[name], name.replace("_", "-")
+    if option.form == "flag":
+        return click.option(f"--{flag}/--no-{flag}", default=None, help=option.help)
+    form = FORMS[option.form]
+
+    def gathered(context: click.Context, parameter: click.Parameter, given: Any) -> object:
+        return given if not form.gather else form.gather(given) if given else None
+
+    settings = {"type": form.type, "metavar": form.metavar, "multiple": bool(form.gather)}
+    return click.option(f"--{flag}", callback=gathered, help=option.help, **settings)
+
+
+def options_of(*names: str) -> Callable[[F], F]:
+    def add(command: F) -> F:
+        for name in reversed(names):
+            command = option_of(name)(command)
+        return command
+
+    return add
+
+
+def file_options(command: F) -> F:
+    """The fields of a `TextFormat`."""
+    return options_of("encoding", "decimal", "date_format")(command)

@@ -1,0 +1,83 @@
+"""Read a table's column as what a model declares it to be."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from treec import ir
+from treec.data.column import DAY, CellError, Column
+from treec.data.table import Table
+from treec.data.text import TextFormat, read_cells
+from treec.data.typed import to_arrow, to_column
+from treec.ir import Kind
+from treec.ir.schema import BOOLEAN_LABELS, Variable
+
+_NUMERIC = (Kind.NUMBER, Kind.INTEGER)
+_TEMPORAL = (Kind.DATE, Kind.TIMESTAMP)
+_LABEL_KINDS = {str: Kind.CATEGORY, int: Kind.INTEGER, bool: Kind.BOOLEAN}
+_HOLDS = {
+    Kind.NUMBER: "numbers",
+    Kind.INTEGER: "whole numbers",
+    Kind.BOOLEAN: "true and false",
+    Kind.CATEGORY: "text",
+    Kind.DATE: "dates",
+    Kind.TIMESTAMP: "timestamps",
+}
+
+
+def bind(table: Table, declared: Variable) -> Column:
+    """Positions on the axis of an input or output. A label that is not declared follows the last."""
+    stored = _LABEL_KINDS[declared.label_type] if declared.labels else declared.kind
+    with table.reading(declared.name):
+        column = read_as(table, declared.name, stored)
+    if isinstance(declared, ir.Input):
+        column = without_markers(column, declared.markers)
+    if not declared.labels:
+        return column
+    if stored is Kind.INTEGER:
+        return _coded_integers(column, declared)
+    return column.recoded(declared.kind, declared.labels)
+
+
+def read_as(table: Table, name: str, kind: Kind) -> Column:
+    """The column's values as `kind`. A category is text here."""
+    raw = table.raw(name)
+    column = read_cells(to_arrow(raw), kind, table.text) if table.text else to_column(raw)
+    held = _LABEL_KINDS[type(column.labels[0])] if column.labels else column.kind
+    if held is Kind.INTEGER and column.labels:
+        column = Column(held, np.array(column.labels)[column.values], column.gaps)
+    if held is Kind.CATEGORY and kind in _TEMPORAL:
+        column = read_cells(to_arrow(raw).cast(pa.string()), kind, TextFormat())
+        held = column.kind
+    if held is kind or (held in _NUMERIC and kind in _NUMERIC):
+        return replace(column, kind=kind)
+    if held in _TEMPORAL and kind in _TEMPORAL:
+        return Column(kind, column.values // DAY if kind is Kind.DATE else column.values * DAY, column.gaps)
+    missing = column.missing()
+    if missing.all():
+        return Column(kind, np.zeros(len(missing), np.int64), missing)
+    if kind is Kind.BOOLEAN and held in _NUMERIC and np.isin(column.known(), (0, 1)).all():
+        return Column(kind, (column.values == 1).view(np.uint8), missing, BOOLEAN_LABELS)
+    raise CellError(f"It holds {_HOLDS[held]}, where {_HOLDS[kind]} are expected. Convert the column.")
+
+
+def without_markers(column: Column, markers: Sequence[ir.Value]) -> Column:
+    if not markers:
+        return column
+    if column.labels:
+        positions: list[float] = [code for code, label in enumerate(column.labels) if label in markers]
+    elif column.kind is Kind.CATEGORY:
+        return column
+    else:
+        positions = list(map(ir.Input("", column.kind).position, markers))
+    return column.without(np.isin(column.values, np.array(positions)))
+
+
+def _coded_integers(column: Column, declared: Variable) -> Column:
+    labels = np.array(declared.labels)
+    held = pa.array(column.values.astype(np.result_type(column.values, labels), copy=False))
+    codes = pc.index_in(pc.add(held, 0), pa.array(labels).cast(held.type, safe=False))  # -0.0 + 0 is 0.0
+    return Column(declared.kind, codes.fill_null(len(labels)).to_numpy(), column.missing(), declared.labels)

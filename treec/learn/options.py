@@ -1,0 +1,165 @@
+"""Every training option, declared once for Python and the command line. NumPy is not needed here."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from treec.errors import TreecError, show, suggest
+from treec.ir import Kind
+from treec.ir.limits import MAX_BLOCK_DEPTH, MAX_COUNT, MAX_SURROGATES
+
+Check = Callable[[Any], Any]  # gives the value in its plain form, or raises a TreecError
+ALGORITHMS = ("cart", "c45", "chaid", "exhaustive-chaid", "id3", "thaid")
+IMPURITY_CRITERIA = ("gini", "entropy", "error", "twoing", "gain_ratio", "theta", "delta", "squared_error")
+TEST_CRITERIA = ("pearson", "likelihood_ratio", "f_test")
+
+
+@dataclass(frozen=True)
+class Option:
+    check: Check
+    form: str  # how the command line spells it: a key of `treec.cli.parameters.FORMS`
+    help: str
+    recorded: bool = True  # in the rule file's learner line
+
+
+def _whole(low: int, high: float = math.inf) -> Check:
+    def check(value: Any) -> int:
+        if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+            bounds = f"from {low} to {high:,}" if high < math.inf else f"of {low} or more"
+            raise TreecError(f"must be a whole number {bounds}, not {show(value)}.")
+        return min(int(value), 2**62)
+
+    return check
+
+
+def _number(low: float = 0, high: float = MAX_COUNT, above: bool = False) -> Check:
+    def check(value: Any) -> float:
+        number: Any = value if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+        if not low <= number <= high or (above and number == low):
+            bounds = f"above {low:g}" if above else f"of {low:g} or more"
+            ceiling = f", up to {high:g}" if high < MAX_COUNT else ""
+            raise TreecError(f"must be a number {bounds}{ceiling}, not {show(value)}.")
+        return int(number) if number == int(number) else float(number)
+
+    return check
+
+
+def _one_of(*choices: str) -> Check:
+    def check(value: Any) -> str:
+        if not isinstance(value, str) or value not in choices:
+            raise TreecError(f"cannot be {show(value)}. {suggest(value, choices)}")
+        return str(value)
+
+    return check
+
+
+def _flag(value: Any) -> bool:
+    if not isinstance(value, Integral) or value not in (True, False):
+        raise TreecError(f"must be True or False, not {show(value)}.")
+    return bool(value)
+
+
+def _name(value: Any) -> str:
+    if not isinstance(value, str | Integral):
+        raise TreecError(f"must be a name, not a {type(value).__name__}.")
+    return str(value)
+
+
+def _list(value: Any) -> list[Any]:
+    several = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    return list(value) if several else [value]
+
+
+def names(value: Any) -> list[str]:
+    return list(dict.fromkeys(map(_name, _list(value))))
+
+
+def _table(check: Check, key: Check = _name) -> Check:
+    def check_table(value: Any) -> dict[Any, Any]:
+        if not isinstance(value, Mapping):
+            raise TreecError(f"must be a dictionary, not {show(value)}.")
+        return {key(name): check(item) for name, item in value.items()}
+
+    return check_table
+
+
+def _any(value: Any) -> Any:
+    return value
+
+
+def _either(named: Check, when: type | tuple[type, ...], otherwise: Check = _any) -> Check:
+    return lambda value: named(value) if isinstance(value, when) else otherwise(value)
+
+
+def _direction(value: Any) -> str:
+    signs = {"1": "increasing", "+1": "increasing", "-1": "decreasing"}
+    direction: str = _one_of("increasing", "decreasing")(signs.get(str(value), value))
+    return direction
+
+
+def _choice(choices: tuple[str, ...], help: str) -> Option:
+    return Option(_one_of(*choices), "text", f"{help} One of: {', '.join(choices)}.")
+
+
+_COSTS = _table(_table(_number(), _any), _any)
+_PRIORS = _either(_one_of("equal"), str, _table(_number(above=True), _any))
+
+OPTIONS = {
+    "task": _choice(("classify", "regress"), "What the target is; by default, judged from its values."),
+    "columns": Option(names, "names", "Use only these columns."),
+    "exclude": Option(names, "names", "Leave these columns out."),
+    "max_depth": Option(_whole(0, MAX_BLOCK_DEPTH), "whole", "The most tests on the way to a rule."),
+    "max_leaves": Option(_whole(1), "whole", "The most rules. The best splits are made first."),
+    "min_split": Option(_number(above=True), "number", "The fewest rows that may be split."),
+    "min_leaf": Option(_number(above=True), "number", "The fewest rows in a rule."),
+    "criterion": _choice(IMPURITY_CRITERIA + TEST_CRITERIA, "How splits are scored."),
+    "splits": _choice(("binary", "multiway", "grouped"), "Two branches, one per label, or similar labels merged."),
+    "selection": _choice(("greedy", "unbiased"), "Pick the best split's column, or the most significant one."),
+    "missing": _choice(("learn", "majority", "surrogate", "blend"), "Where a missing value goes."),
+    "surrogates": Option(_whole(1, MAX_SURROGATES), "whole", "The most surrogates kept per split."),
+    "first_split": Option(_name, "text", "The column that the first split must use."),
+    "monotonic": Option(_table(_direction), "pairs", "COLUMN=increasing or decreasing: how the score may move."),
+    "prune": _choice(("none", "cp", "cv", "cv-1se", "validation", "error"), "How the tree is cut back."),
+    "cp": Option(_number(), "number", "The share of the root's error that a split must remove."),
+    "folds": Option(_either(_name, str, _whole(2, 1000)), "folds", "How many folds, or a column that names them."),
+    "validation": Option(_any, "text", "A table of held-out rows to prune against.", recorded=False),
+    "confidence": Option(_number(high=0.5, above=True), "number", "For error pruning; lower prunes more."),
+    "raising": Option(_flag, "flag", "Whether error pruning may put a subtree in its parent's place."),
+    "alpha_split": Option(_number(high=1, above=True), "number", "The largest adjusted p-value that splits."),
+    "alpha_merge": Option(_number(high=1, above=True), "number", "Groups merge while their p-value is above this."),
+    "bins": Option(_whole(2, 256), "whole", "Into how many intervals CHAID cuts a number."),
+    "bonferroni": Option(_flag, "flag", "Whether CHAID adjusts p-values for merging."),
+    "resplit": Option(_flag, "flag", "Whether CHAID may split merged groups again."),
+    "weights": Option(_any, "text", "A column of row weights."),
+    "costs": Option(_COSTS, "costs", "ACTUAL:DECIDED=COST, for a mistake that does not cost 1.", recorded=False),
+    "priors": Option(_PRIORS, "priors", 'LABEL=SHARE for each class, or "equal".'),
+    "smoothing": Option(_number(), "number", "Added to each class's count in a rule's probabilities."),
+    "types": Option(_table(_one_of(*Kind)), "pairs", f"COLUMN=TYPE, from: {', '.join(Kind)}."),
+    "levels": Option(_table(_list), "lists", "COLUMN=LOW,MID,HIGH: its labels in order.", recorded=False),
+    "markers": Option(_table(_list), "lists", "COLUMN=-999: values that mean missing.", recorded=False),
+    "encoding": Option(_name, "text", "A CSV file's encoding. Default: UTF-8.", recorded=False),
+    "decimal": Option(_one_of(".", ","), "text", "A CSV file's decimal mark.", recorded=False),
+    "date_format": Option(_name, "text", "How a CSV file writes dates, as in %d/%m/%Y.", recorded=False),
+    "name": Option(_name, "text", "The model's name. Default: the target's.", recorded=False),
+    "seed": Option(_whole(0), "whole", "Seeds the random folds. Default: 0."),
+    "threads": Option(_whole(1), "whole", "The most threads to use. Default: all cores.", recorded=False),
+}  # fmt: skip
+
+
+def checked(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options in their declared order and plain forms. None is the same as not given."""
+    for name in given:
+        if name not in OPTIONS:
+            raise TreecError(f"{show(name)} is not an option. {suggest(name, OPTIONS)}")
+    found = {}
+    for name, option in OPTIONS.items():
+        if given.get(name) is not None:
+            try:
+                found[name] = option.check(given[name])
+            except TreecError as error:
+                raise TreecError(f"The option {show(name)} {error}") from None
+    return found

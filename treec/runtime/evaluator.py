@@ -1,0 +1,129 @@
+"""Score a table."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+
+from treec import ir
+from treec.arrays import Array, Threads
+from treec.data.binding import bind
+from treec.data.column import Column
+from treec.data.table import Table
+from treec.passes import outcomes
+from treec.passes.blend import lower_blends
+from treec.passes.lower import lower
+from treec.passes.lowered import BLENDED
+from treec.runtime.mixing import Mixed, Mixer
+from treec.runtime.steps import StepBuilder, walk
+
+_CHUNK_CELLS = 2**18  # converted at a time, to stay in the processor's cache
+_MIXED_CELLS = 2**22
+
+
+class Evaluator:
+    """Safe to share between threads."""
+
+    def __init__(self, model: ir.Model) -> None:
+        self.model = model
+        builder = StepBuilder()
+        self._entry = builder.add(lower(model))
+        self._mixer = Mixer(lower_blends(model), builder) if model.blends else None
+        self._large_cuts = _large_cuts(model.used_inputs, builder)
+        self._steps = builder.steps(
+            lambda column, cut: bisect_left(cuts, cut) if (cuts := self._large_cuts.get(column)) else cut
+        )
+        self.chances = cache(lambda slot: np.array(outcomes.probabilities(model, slot)))
+
+    @cached_property
+    def decisions(self) -> list[Array]:
+        """Per output and rule: the number decided, or the label's code."""
+        return [
+            np.array([output.codes.get(value, value) for value in outcomes.values(self.model, slot)])  # type: ignore[arg-type]
+            for slot, output in enumerate(self.model.outputs)
+        ]
+
+    def score(self, table: Table, threads: int | None = None) -> "Scores":
+        columns = [bind(table, declared) for declared in self.model.used_inputs]
+        for index, cuts in self._large_cuts.items():
+            columns[index] = _ranked(columns[index], cuts)
+        rules = np.empty(len(table), np.intp)
+        chunk = min(max(_CHUNK_CELLS // max(len(columns), 1), 2048), len(rules) + 1)
+
+        def score_chunks(starts: range) -> None:
+            cells = np.empty((len(columns), chunk))
+            rows = np.arange(chunk, dtype=np.uint32)
+            for start in starts:
+                part = slice(start, start + chunk)
+                _fill(cells, columns, part)
+                walk(self._steps, self._entry, cells, rows[: len(rules[part])], rules[part])
+
+        with Threads(threads) as pool:
+            starts = range(0, len(rules), chunk)
+            pool.each(
+                score_chunks, [starts[first :: pool.count] for first in range(min(pool.count, len(starts)))]
+            )
+        if self._mixer is None:
+            return Scores(self, rules, [])
+        blends = list(self._mix(self._mixer, columns, np.flatnonzero(rules == BLENDED)))
+        for rows, mixed in blends:
+            rules[rows] = mixed.rules
+        return Scores(self, rules, blends)
+
+    def _mix(self, mixer: Mixer, columns: list[Column], blended: Array) -> Iterator[tuple[Array, Mixed]]:
+        chunk = max(_MIXED_CELLS // (len(columns) + 8 * mixer.width), 256)
+        for start in range(0, len(blended), chunk):
+            rows = blended[start : start + chunk]
+            cells = np.empty((len(columns), len(rows)))
+            _fill(cells, columns, rows)
+
+            def follow(entry: int, some: Array, cells: Array = cells) -> Array:
+                walk(self._steps, entry, cells, some, results := np.empty(len(some), np.intp))
+                return results
+
+            yield rows, mixer.mix(len(rows), follow)
+
+
+@dataclass
+class Scores:
+    evaluator: Evaluator
+    rules: Array  # per row, the position in the file of the rule that decided
+    blends: list[tuple[Array, Mixed]]  # the rows that met a blend, in groups
+
+    def decided(self, slot: int) -> Array:
+        """Per row, the number decided for the output at `slot`, or the label's code."""
+        found: Array = self.evaluator.decisions[slot].take(self.rules)
+        for rows, mixed in self.blends:
+            found[rows] = mixed.decided if self.evaluator.model.outputs[slot].labels else mixed.vectors[:, 0]
+        return found
+
+    def probabilities(self, slot: int) -> Array:
+        found: Array = self.evaluator.chances(slot).take(self.rules, axis=0)
+        for rows, mixed in self.blends:
+            found[rows] = mixed.vectors[:, : found.shape[1]]
+        return found
+
+
+def _fill(cells: Array, columns: Sequence[Column], rows: slice | Array) -> None:
+    for line, column in zip(cells, columns, strict=True):
+        values = column.values[rows]
+        line[: len(values)] = values
+        if column.gaps is not None:
+            np.putmask(line[: len(values)], column.gaps[rows], np.nan)
+
+
+def _large_cuts(inputs: Sequence[ir.Input], builder: StepBuilder) -> dict[int, list[int]]:
+    """All the cuts of each input that has one which doubles cannot compare exactly."""
+    pairs = list(zip(builder.columns, builder.cuts, strict=True))
+    large = {index for index, cut in pairs if abs(cut) >= 2**53 and inputs[index].kind is not ir.Kind.NUMBER}
+    return {index: sorted({int(cut) for column, cut in pairs if column == index}) for index in large}
+
+
+def _ranked(column: Column, cuts: list[int]) -> Column:
+    """Each value as the number of cuts below it."""
+    if column.values.dtype.kind != "f":
+        return replace(column, values=np.searchsorted(np.array(cuts), column.values))
+    rounded_down = [np.nextafter(float(cut), -np.inf) if float(cut) > cut else float(cut) for cut in cuts]
+    return replace(column, values=np.searchsorted(rounded_down, column.values), gaps=column.missing())
