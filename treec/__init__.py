@@ -1,6 +1,7 @@
 """Learn decision trees as editable rules, and compile them to SQL and Python."""
 
+from treec.api.editing import build, check, diff, fmt
 from treec.api.model import Model, load, parse
 from treec.errors import TreecError
 
-__all__ = ["Model", "TreecError", "load", "parse"]
+__all__ = ["Model", "TreecError", "build", "check", "diff", "fmt", "load", "parse"]

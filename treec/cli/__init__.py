@@ -12,6 +12,11 @@ COMMANDS = (
     "train",
     "compile",
     "predict",
+    "verify",
+    "check",
+    "fmt",
+    "diff",
+    "build",
 )
 
 

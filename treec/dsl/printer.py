@@ -16,7 +16,8 @@ def print_rules(model: ir.Model) -> str:
     page.add(f"model {write_name(model.name)}", model.notes.get("name", ir.NO_NOTES))
     if learner := model.learner:
         page.add(
-            f"learner {write_name(learner.algorithm)} {_settings(learner.options)}".rstrip(), learner.notes
+            f"learner {write_name(learner.algorithm)} {write_settings(learner.options)}".rstrip(),
+            learner.notes,
         )
     page.lines.append("")
     for declared in model.inputs:
@@ -30,7 +31,7 @@ def print_rules(model: ir.Model) -> str:
         page.lines.append("")
     for expected in model.expectations:
         given = ", ".join(map(write_condition, expected.given))
-        result = _settings(expected.values) if expected.rule is None else write_name(expected.rule)
+        result = write_settings(expected.values) if expected.rule is None else write_name(expected.rule)
         page.add(" ".join(filter(None, ("expect", given, "->", result))), expected.notes)
     if "end" in model.notes:
         page.lines += ["", *(f"#{comment}" for comment in model.notes["end"].above)]
@@ -63,7 +64,7 @@ def _add_tree(page: _Page, model: ir.Model) -> None:
             page.add(_rule(item, names), item.notes, depth)
         else:
             if item.statistics:
-                page.add(f"split {_settings(item.statistics.figures)}", item.statistics.notes, depth)
+                page.add(f"split {write_settings(item.statistics.figures)}", item.statistics.notes, depth)
             if item.blend:
                 page.add(f"blend when {write_condition(item.blend.condition)}", item.blend.notes, depth)
             stack += [(arm, depth) for arm in reversed(item.arms)]
@@ -76,7 +77,7 @@ def _declaration(word: str, variable: ir.Input | ir.Output, attributes: Mapping[
     return text + "".join(f" {name} {write_value(value)}" for name, value in attributes.items() if value)
 
 
-def _settings(settings: Mapping[str, object]) -> str:
+def write_settings(settings: Mapping[str, object]) -> str:
     return ", ".join(f"{write_name(name)} = {write_value(value)}" for name, value in settings.items())
 
 
@@ -103,6 +104,15 @@ def write_condition(condition: ir.Condition) -> str:
     return word.join(
         f"({write_condition(part)})" if isinstance(part, ir.All | ir.AnyOf) else write_condition(part)
         for part in condition.parts
+    )
+
+
+def inline_condition(condition: ir.Condition) -> str:
+    return (
+        write_condition(condition)
+        .replace(f"(\n{INDENT * 2}", "(")
+        .replace(f"\n{INDENT * 2}", " ")
+        .replace("\n", "")
     )
 
 

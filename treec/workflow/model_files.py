@@ -23,12 +23,16 @@ def read_source(path: PathLike) -> str:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise TreecError(f"{path}:{line}: This is not UTF-8 text. Save the model as UTF-8.") from None
+        raise TreecError(f"{path}:{line}: This is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def is_json(text: str) -> bool:
+    return text.lstrip("\ufeff \t\r\n").startswith("{")
 
 
 def parse_located(text: str, name: str = "<model>") -> tuple[ir.Model, Source]:
     """The model, and where each of its parts stands in the text."""
-    if text.lstrip("\ufeff \t\r\n").startswith("{"):
+    if is_json(text):
         from treec.dsl.json_parser import parse_json
 
         return parse_json(text, name)

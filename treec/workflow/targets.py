@@ -13,6 +13,11 @@ TARGETS = {
     "python": ("treec.backends.python", "emit"),
     "rules": ("treec.dsl.printer", "print_rules"),
     "json": ("treec.dsl.json_printer", "print_json"),
+    "jdm": ("treec.backends.jdm", "emit"),
+    "dmn": ("treec.backends.dmn", "emit"),
+    "pmml": ("treec.backends.pmml", "emit"),
+    "csv": ("treec.backends.table", "emit_csv"),
+    "markdown": ("treec.backends.table", "emit_markdown"),
 }
 
 

@@ -1,0 +1,178 @@
+"""PMML 4.4: a TreeModel whose leaves carry the rules' ids.
+
+PMML calls a test of a missing value unknown. With no negation in the predicates and the strategy
+"none", unknown acts as false, which is the logic of the rules language.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import date
+
+from treec import ir
+from treec.backends.clauses import Clause, clauses
+from treec.backends.engines import (
+    DEFAULT_OUTPUTS,
+    Outputs,
+    answers,
+    credit,
+    exact_in_doubles,
+    refuse_blends,
+    xml,
+)
+from treec.backends.templating import render
+from treec.errors import TreecError, printable, show
+from treec.ir import Kind, Op
+from treec.passes import outcomes
+from treec.passes.lower import lower
+from treec.passes.lowered import Branch, Guard, Test, Tree, chain
+
+_OPERATORS = {Op.LT: "lessThan", Op.LE: "lessOrEqual", Op.GT: "greaterThan", Op.GE: "greaterOrEqual"}
+_PLAIN_ITEM = re.compile(r'[^\s"\\]+( [^\s"\\]+)*')  # what an Array holds with no escapes
+_TYPES = {str: "string", bool: "boolean", int: "integer", float: "double"}
+
+
+def emit(
+    model: ir.Model, *, outputs: Outputs = DEFAULT_OUTPUTS, rename: Mapping[str, str] | None = None
+) -> str:
+    _refuse(model)
+    inputs, target = model.used_inputs, model.outputs[0]
+    taken = [target.name, *(declared.name for declared in inputs)]
+    results = answers(model, outputs, rename, taken[1:])
+    taken += [result.name for result in results]
+    # Integers are declared as doubles, which engines neither truncate nor take for 0 when missing.
+    fields = [
+        (
+            declared.name,
+            "categorical" if declared.labels or declared.kind is Kind.DATE else "continuous",
+            _field_type(declared),
+            [
+                marker.isoformat() if isinstance(marker, date) else _value(marker)
+                for marker in declared.markers
+            ],
+        )
+        for declared in inputs
+    ]
+    days = {part.name: _free(f"{part.name} as yyyymmdd", taken) for part in inputs if part.kind is Kind.DATE}
+    writer = _TreeWriter(model, [days.get(declared.name, declared.name) for declared in inputs])
+    return render(
+        "pmml.j2",
+        xml=xml,
+        name=printable(model.name),
+        credit=credit(model),
+        fields=fields,
+        days=days,
+        target=_free(target.name, taken[1:]),
+        target_type=_TYPES[target.label_type if target.labels else float],
+        labels=list(map(_value, target.labels)),
+        results=results,
+        rule_field=next((result.name for result in results if result.kind == "rule"), None),
+        reasons=[(leaf.id, leaf.reason) for leaf in model.leaves if leaf.reason is not None],
+        nodes=writer.lines(lower(model)),
+    )
+
+
+def _refuse(model: ir.Model) -> None:
+    refuse_blends(model, "PMML")
+    if len(model.outputs) > 1:
+        raise TreecError(
+            "A PMML tree decides one output. Keep one in the rule file, or compile to jdm or dmn."
+        )
+    for declared in model.used_inputs:
+        if declared.kind is Kind.TIMESTAMP:
+            raise TreecError(
+                f"PMML engines do not compare timestamps exactly. Declare {show(declared.name)} as a date or "
+                "as a number of seconds, or compile to jdm or dmn."
+            )
+
+
+def _free(name: str, taken: list[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _field_type(declared: ir.Input) -> str:
+    held = declared.label_type if declared.labels else str if declared.kind is Kind.DATE else float
+    return _TYPES[float if held is int else held]
+
+
+def _value(value: ir.Value) -> str:
+    if isinstance(value, date):
+        return str(value.year * 10_000 + value.month * 100 + value.day)
+    exact_in_doubles(value, "PMML")
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class _TreeWriter:
+    def __init__(self, model: ir.Model, fields: list[str]) -> None:
+        self._model, self._fields = model, list(map(xml, fields))
+        self._chances = outcomes.probabilities(model, 0)
+
+    def lines(self, tree: Tree) -> Iterator[str]:
+        stack: list[tuple[Guard | None, Tree | None, str]] = [(None, tree, "")]
+        while stack:
+            guard, node, indent = stack.pop()
+            if node is None:
+                yield f"{indent}</Node>"
+                continue
+            inner = indent + "  "
+            predicate = self._predicate(guard) if guard else ["<True/>"]
+            stack.append((None, None, indent))
+            if isinstance(node, Branch):
+                arms, last = chain(node)
+                stack += [(None, last, inner), *((when, child, inner) for when, child in reversed(arms))]
+                head, body = "<Node>", predicate
+            else:
+                head, body = self._head(node), predicate + self._distribution(node)
+            yield indent + head
+            yield from (inner + line for line in body)
+
+    def _head(self, rule: int) -> str:
+        leaf = self._model.leaves[rule]
+        return f'<Node id="{xml(leaf.id)}" score="{xml(_value(leaf.decisions[0].value))}">'
+
+    def _distribution(self, rule: int) -> list[str]:
+        counts = self._model.leaves[rule].decisions[0].counts
+        return [
+            f'<ScoreDistribution value="{xml(_value(label))}" '
+            f'recordCount="{counts.get(label, 0) if counts else chance}" probability="{chance}"/>'
+            for label, chance in zip(self._model.outputs[0].labels, self._chances[rule], strict=True)
+        ]
+
+    def _predicate(self, guard: Guard) -> list[str]:
+        if not isinstance(guard, Test):
+            return _compound(guard.every, list(map(self._predicate, guard.parts)))
+        field, declared = self._fields[guard.input], self._model.used_inputs[guard.input]
+        alternatives = clauses(declared, guard.region)
+        if alternatives == [[]]:
+            return [
+                "<True/>"
+                if guard.region.missing
+                else f'<SimplePredicate field="{field}" operator="isNotMissing"/>'
+            ]
+        options = [_compound(True, [_clause(field, part) for part in parts]) for parts in alternatives]
+        if guard.region.missing and (guard.can_be_missing or not options):
+            options.append([f'<SimplePredicate field="{field}" operator="isMissing"/>'])
+        return _compound(False, options)
+
+
+def _clause(field: str, clause: Clause) -> list[str]:
+    values, excluding = list(map(_value, clause.values)), clause.op is Op.NOT_IN
+    if len(values) > 1 and all(map(_PLAIN_ITEM.fullmatch, values)):
+        text = isinstance(clause.values[0], str)
+        items = xml(" ".join(f'"{value}"' if text else value for value in values), attribute=False)
+        return [
+            f'<SimpleSetPredicate field="{field}" booleanOperator="{"isNotIn" if excluding else "isIn"}">',
+            f'  <Array type="{"string" if text else "real"}" n="{len(values)}">{items}</Array>',
+            "</SimpleSetPredicate>",
+        ]
+    operator = _OPERATORS.get(clause.op, "notEqual" if excluding else "equal")
+    tests = [[f'<SimplePredicate field="{field}" operator="{operator}" value="{xml(v)}"/>'] for v in values]
+    return _compound(excluding, tests)
+
+
+def _compound(every: bool, parts: list[list[str]]) -> list[str]:
+    if len(parts) < 2:
+        return parts[0] if parts else ["<True/>" if every else "<False/>"]
+    opening = f'<CompoundPredicate booleanOperator="{"and" if every else "or"}">'
+    return [opening, *(f"  {line}" for part in parts for line in part), "</CompoundPredicate>"]

@@ -1,0 +1,30 @@
+"""treec fmt"""
+
+import click
+
+from treec.files import write_text
+from treec.workflow.formatting import format_text
+from treec.workflow.model_files import read_source
+
+
+@click.command("fmt")
+@click.argument("models", metavar="MODEL...", nargs=-1, required=True)
+@click.option("--check", is_flag=True, help="Write nothing, and exit 1 if a file would change.")
+@click.pass_context
+def command(context: click.Context, models: tuple[str, ...], check: bool) -> None:
+    """Rewrite model files in the one layout, keeping comments and meaning."""
+    changed = {}
+    for path in models:
+        text = read_source(path)
+        formatted = format_text(text, path)
+        if "\r\n" in text.partition("\n")[0] + "\n":  # a checkout on Windows keeps its line ends
+            formatted = formatted.replace("\n", "\r\n")
+        if formatted != text:
+            changed[path] = formatted
+    for path, formatted in changed.items():
+        if check:
+            click.echo(f'{path} is not formatted. Run "treec fmt" on it.')
+        else:
+            write_text(path, formatted)
+            click.echo(f"Formatted {path}")
+    context.exit(1 if check and changed else 0)

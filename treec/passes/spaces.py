@@ -1,0 +1,261 @@
+"""Sets of rows, and an exact search for a row in one.
+
+A box allows each input a region. A space is a box less some cubes, each of which is a conjunction
+of tests. Whether a space is empty is a satisfiability problem: the search propagates forced
+choices and then splits, on a budget. Sets of cubes are the bits of an int, so that one pass over
+the inputs judges a whole list of rules.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import accumulate
+from operator import and_, or_, xor
+
+from treec.passes.lowered import Guard, Join, Test, negate
+from treec.passes.regions import MISSING, NOTHING, Region
+
+Box = list[Region]
+Cube = dict[int, Region]
+Exclusions = list[tuple["Cover", int]]
+
+_BASE_STEPS = 5_000_000  # a step is about a look-up in a cover
+_STEPS_PER_RULE = 2_000
+_MAX_CUBES = 4_096  # of one condition
+_MAX_INDEX_BITS = 2**31
+_MOST_COMPARED = 40  # a longer list of exceptions is past reading, tidy or not
+
+
+class TooComplexError(Exception):
+    """The budget ran out, so the question has no answer."""
+
+
+class Budget:
+    """Counts work and not time, so that a file is refused on every machine or on none."""
+
+    def __init__(self, n_rules: int) -> None:
+        self.left = _BASE_STEPS + _STEPS_PER_RULE * n_rules
+
+    def spend(self, steps: int) -> None:
+        self.left -= steps
+        if self.left < 0:
+            raise TooComplexError
+
+
+def cubes_of(guard: Guard | bool, most: int = _MAX_CUBES) -> list[Cube]:
+    """The guard as alternatives."""
+    if isinstance(guard, bool):
+        return [{}] * guard
+    if isinstance(guard, Test):
+        return [{guard.input: guard.region}]
+    cubes: list[Cube] = [{}] * guard.every
+    for part in guard.parts:
+        choices = cubes_of(part, most)
+        if (len(cubes) * len(choices) if guard.every else len(cubes) + len(choices)) > most:
+            raise TooComplexError
+        if guard.every:
+            cubes = [both for cube in cubes for choice in choices if (both := meet(cube, choice))]
+        else:
+            cubes += choices
+    return cubes
+
+
+def meet(first: Cube, second: Cube) -> Cube | None:
+    both = {**first, **second}
+    for index in first.keys() & second.keys():
+        both[index] = first[index] & second[index]
+        if both[index] == NOTHING:
+            return None
+    return both
+
+
+def bits(mask: int) -> Iterator[int]:
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest
+
+
+class _Axis(dict[Region, tuple[int, int]]):
+    """For a region of one input: the cubes that touch it, and those that leave some of it out."""
+
+    def __init__(self, tests: list[tuple[int, Region]], n_cubes: int, budget: Budget) -> None:
+        self.budget = budget
+        self.every = (1 << n_cubes) - 1
+        low = self.on_missing = self.every
+        flips: dict[float, int] = {}
+        for place, region in tests:
+            bit = 1 << place
+            low ^= 0 if region.low else bit
+            self.on_missing ^= 0 if region.missing else bit
+            for cut in region.cuts:
+                flips[cut] = flips.get(cut, 0) ^ bit
+            if len(flips) * n_cubes > _MAX_INDEX_BITS:
+                raise TooComplexError
+        self.cuts = sorted(flips)
+        self.cells = list(accumulate(map(flips.__getitem__, self.cuts), xor, initial=low))
+
+    def __missing__(self, region: Region) -> tuple[int, int]:
+        cells = [self.on_missing] * region.missing
+        for above, up_to in region.spans():
+            start = 0 if above is None else bisect_right(self.cuts, above)
+            cells += self.cells[start : None if up_to is None else bisect_left(self.cuts, up_to) + 1]
+        self.budget.spend(8 + len(region.cuts) + len(cells) // 4)
+        found = self[region] = reduce(or_, cells, 0), self.every ^ reduce(and_, cells, self.every)
+        return found
+
+    def spare(self, region: Region, cubes: int) -> tuple[Region, int]:
+        """A small part of `region` that few of the `cubes` touch, and those that do."""
+        parts = [MISSING] * region.missing
+        if self.cuts:
+            parts += [region & Region((self.cuts[0],), True, False)]
+            parts += [region & Region((self.cuts[-1],), False, False)]
+        part = min(
+            (part for part in parts if part != NOTHING),
+            key=lambda part: (self[part][0] & cubes).bit_count(),
+            default=region,
+        )
+        return part, self[part][0] & cubes
+
+
+class Cover:
+    """A list of cubes, indexed by input."""
+
+    def __init__(self, cubes: list[Cube], budget: Budget) -> None:
+        tests: dict[int, list[tuple[int, Region]]] = {}
+        for place, cube in enumerate(cubes):
+            for index, region in cube.items():
+                tests.setdefault(index, []).append((place, region))
+        budget.spend(6 * sum(map(len, cubes)))
+        self.cubes = cubes
+        self.axes = {index: _Axis(found, len(cubes), budget) for index, found in tests.items()}
+
+    def judge(self, box: Box, cubes: int) -> tuple[int, int, int, int]:
+        """The `cubes` that touch the box; then those of them that fall short on 0, 1 and 2 inputs."""
+        once = twice = thrice = 0
+        for index, axis in self.axes.items():
+            touching, short = axis[box[index]]
+            cubes &= touching
+            thrice |= twice & short
+            twice |= once & short
+            once |= short
+        return cubes, cubes & ~once, cubes & once & ~twice, cubes & twice & ~thrice
+
+
+class Constraint:
+    """A guard, made ready to be assumed."""
+
+    def __init__(self, guard: Guard | bool, budget: Budget) -> None:
+        parts = guard.parts if isinstance(guard, Join) and guard.every else [guard]
+        self.tests = [part for part in parts if isinstance(part, Test)]
+        failing = [cube for part in parts if isinstance(part, Join) for cube in cubes_of(negate(part))]
+        failing += cubes_of(guard is False)
+        self.exclusions: Exclusions = [(Cover(failing, budget), (1 << len(failing)) - 1)] if failing else []
+
+
+class Space:
+    """A set of rows that is known not to be empty."""
+
+    __slots__ = ("box", "budget", "exclusions", "sample")
+
+    def __init__(self, box: Box, exclusions: Exclusions, sample: Box, budget: Budget) -> None:
+        self.box = box
+        self.exclusions = exclusions
+        self.sample = sample  # a box of rows that are all inside
+        self.budget = budget
+
+    def where(
+        self, constraint: Constraint | None = None, exclusions: Sequence[tuple[Cover, int]] = ()
+    ) -> "Space | None":
+        """The rows that meet the constraint and lie in none of the cubes, if there are any."""
+        box = self.box.copy()
+        pending = [*self.exclusions, *exclusions]
+        self.budget.spend(10)
+        if constraint:
+            pending += constraint.exclusions
+            for test in constraint.tests:
+                box[test.input] &= test.region
+                if box[test.input] == NOTHING:
+                    return None
+        left = self._propagate(box, pending)
+        if left is None:
+            return None
+        sample = self._search(box, left)
+        return None if sample is None else Space(box, left, sample, self.budget)
+
+    def exceptions(self) -> list[Cube]:
+        """The cubes left out of the box, less the tests that the box implies and the cubes inside others."""
+        found = [cover.cubes[place] for cover, cubes in self.exclusions for place in bits(cubes)]
+        cover = Cover(found, Budget(len(found)))
+        kept = (1 << len(found)) - 1
+        for place in reversed(range(len(found) if len(found) <= _MOST_COMPARED else 0)):
+            box = [region & found[place].get(index, region) for index, region in enumerate(self.box)]
+            if cover.judge(box, kept ^ 1 << place)[1]:
+                kept ^= 1 << place
+        return [
+            {index: region for index, region in found[place].items() if self.box[index] & ~region != NOTHING}
+            for place in bits(kept)
+        ]
+
+    def _propagate(self, box: Box, exclusions: Exclusions) -> Exclusions | None:
+        """Narrow the box wherever one way alone avoids a cube. Gives the cubes left, or None if stuck."""
+        narrowed = True
+        while narrowed:
+            narrowed, left = False, []
+            for cover, cubes in exclusions:
+                self.budget.spend(2 + len(cover.axes))
+                cubes, holding, forcing, _ = cover.judge(box, cubes)
+                if holding:
+                    return None
+                while forcing:
+                    self.budget.spend(12)
+                    for index, region in cover.cubes[forcing.bit_length() - 1].items():
+                        if (rest := box[index] & ~region) != NOTHING:
+                            break
+                    else:
+                        return None
+                    box[index], narrowed = rest, len(exclusions) > 1 or len(cover.axes) > 1
+                    cubes &= cover.axes[index][rest][0]
+                    forcing &= cubes
+                if cubes:
+                    left.append((cover, cubes))
+            exclusions = left
+        return exclusions
+
+    def _search(self, box: Box, exclusions: Exclusions) -> Box | None:
+        if (guess := self._guess(box, exclusions)) is not None:
+            return guess
+        stack = self._halves(box, exclusions)
+        while stack:
+            box, pending = stack.pop()
+            left = self._propagate(box, pending)
+            if left == []:
+                return box
+            if left:
+                stack += self._halves(box, left)
+        return None
+
+    def _guess(self, box: Box, exclusions: Exclusions) -> Box | None:
+        """Most rules can be dodged with missing and extreme values, and that needs no search."""
+        box = box.copy()
+        for cover, cubes in exclusions:
+            cubes = cover.judge(box, cubes)[0]
+            for index, axis in cover.axes.items():
+                if axis[box[index]][1] & cubes:
+                    self.budget.spend(12)
+                    box[index], cubes = axis.spare(box[index], cubes)
+            if cubes:
+                return None
+        return box
+
+    def _halves(self, box: Box, exclusions: Exclusions) -> list[tuple[Box, Exclusions]]:
+        """Split on the input that the most nearly forced cubes of the newest cover depend on."""
+        cover, cubes = exclusions[-1]
+        self.budget.spend(12 + 3 * len(cover.axes))
+        cubes = cover.judge(box, cubes)[3] or cubes
+        waiting = {index: axis[box[index]][1] & cubes for index, axis in cover.axes.items()}
+        index = max(waiting, key=lambda index: waiting[index].bit_count())
+        region = cover.cubes[next(bits(waiting[index]))][index]
+        return [
+            ([*box[:index], box[index] & side, *box[index + 1 :]], exclusions) for side in (region, ~region)
+        ]
