@@ -14,6 +14,7 @@ from treec.ir import counts
 from treec.passes import outcomes
 from treec.passes.lower import Translator, complement
 from treec.passes.lowered import Guard, join
+from treec.passes.simplify import unless
 from treec.trampoline import Recursive, run
 
 T = TypeVar("T")
@@ -21,7 +22,7 @@ T = TypeVar("T")
 
 @dataclass(slots=True, eq=False, repr=False)
 class Part:
-    matches: Guard | bool  # exclusive of the other parts
+    matches: Guard | bool  # of a row that does not blend here; exclusive of the other parts
     share: float
     node: "Mixture | int"  # an int is the position of a rule in the file
 
@@ -49,19 +50,19 @@ def lower_blends(model: ir.Model) -> Blending:
         if isinstance(node, ir.Leaf):
             return numbers[node.id] if blended else None, counts.weight(output, node.decisions[0])
         parts = []
+        blends = translate(node.blend.condition) if node.blend else False
         remaining: Guard | bool = True
         for arm in node.arms:
             child, weight = yield visit(arm.child, blended or node.blend is not None)
             guard = translate(arm.condition)
             if child is not None:
-                parts.append(Part(join(True, [remaining, guard]), weight, child))
+                matches = unless(blends, join(True, [remaining, guard]), model.used_inputs)
+                parts.append(Part(matches, weight, child))
             remaining = join(True, [remaining, complement(guard)])
         total = math.fsum(part.share for part in parts)
         for part in parts:
             part.share = part.share / total if node.blend else 0.0
-        return Mixture(
-            translate(node.blend.condition) if node.blend else False, parts
-        ) if parts else None, total
+        return Mixture(blends, parts) if parts else None, total
 
     root = run(visit(model.root, False))[0]
     assert isinstance(root, Mixture)

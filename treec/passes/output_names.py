@@ -46,6 +46,14 @@ def output_columns(
     return columns
 
 
+def every_column(model: ir.Model) -> list[OutputColumn]:
+    """All that the model can give, under the default names, which may clash."""
+    has_classes = any(output.labels for output in model.outputs)
+    return [
+        column for kind in OUTPUTS if kind != "proba" or has_classes for column in _columns_of(model, kind)
+    ]
+
+
 def _columns_of(model: ir.Model, kind: str) -> list[OutputColumn]:
     if kind not in OUTPUTS:
         raise TreecError(f"{show(kind)} is not an output. {suggest(kind, OUTPUTS)}")

@@ -1,7 +1,8 @@
 """Rows that exercise a model: every rule, both sides of every threshold, missing values, unseen labels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count, islice
+from typing import TypeVar
 
 from treec import ir
 from treec.ir.schema import value_at
@@ -10,6 +11,7 @@ from treec.passes.lowered import BLENDED, Branch, Guard, Test, Tree, negate, tes
 from treec.passes.regions import MISSING, after, before, last_code, points
 from treec.passes.witness import Box, Demands, Solver, nearest
 
+T = TypeVar("T")
 Probe = dict[str, ir.Value | None]
 _Position = float | None  # None is missing
 
@@ -25,8 +27,8 @@ def probe_rows(model: ir.Model, most: int | None = None) -> list[Probe]:
     return thinned(rows, most) if most else rows
 
 
-def thinned(rows: list[Probe], most: int) -> list[Probe]:
-    return rows if len(rows) <= most else [rows[place * len(rows) // most] for place in range(most)]
+def thinned(rows: Sequence[T], most: int) -> list[T]:
+    return list(rows) if len(rows) <= most else [rows[place * len(rows) // most] for place in range(most)]
 
 
 def unseen_labels(declared: ir.Input) -> list[ir.Value]:

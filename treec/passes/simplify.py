@@ -39,6 +39,16 @@ def drop_decided_tests(tree: Tree, inputs: Sequence[Input]) -> Tree:
     return run(visit(tree)) if isinstance(tree, Branch) else tree
 
 
+def unless(ruled_out: Guard | bool, guard: Guard | bool, inputs: Sequence[Input]) -> Guard | bool:
+    """`guard` as it can be written for rows of which `ruled_out` is false."""
+    if isinstance(ruled_out, bool) or isinstance(guard, bool):
+        return guard
+    path = _Path(inputs)
+    path.enter()
+    path.assume(ruled_out, False)
+    return path.simplify(guard)
+
+
 class _Path:
     """The values that each input can still have at a place in the tree."""
 

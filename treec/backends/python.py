@@ -1,0 +1,207 @@
+"""Standalone Python: one tree with early returns, importing only the standard library."""
+
+import keyword
+from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
+
+from treec import ir
+from treec.backends.clauses import Clause, clauses
+from treec.backends.identifiers import identifiers, inert
+from treec.backends.templating import render
+from treec.ir import Kind, Op
+from treec.passes import outcomes
+from treec.passes.blend import Mixture, lightness, lower_blends
+from treec.passes.fingerprint import fingerprint
+from treec.passes.lower import lower
+from treec.passes.lowered import BLENDED, Branch, Guard, Test, Tree, chain
+
+INDENT = "    "
+_RESERVED = (*keyword.kwlist, "row", "type", "float", "int", "str", "bool", "date", "datetime", "x")
+
+
+class _Reading(NamedTuple):
+    """How the generated code brings one input to the type that its tests expect."""
+
+    variable: str
+    key: str
+    type: str
+    converter: str
+    markers: str
+    missing: str
+
+
+def emit(model: ir.Model) -> str:
+    variables = identifiers([declared.name for declared in model.used_inputs], _RESERVED)
+    readings = list(map(_reading, model.used_inputs, variables))
+    writer = _Writer(model, [f"x.{name}" for name in variables] if model.blends else variables)
+    return render(
+        "python.py.j2",
+        name=inert(model.name),
+        fingerprint=fingerprint(model),
+        readings=readings,
+        converters={reading.converter for reading in readings},
+        tree=writer.tree(lower(model)),
+        blend=writer.blend() if model.blends else None,
+        **_tables(model, writer.ids),
+    )
+
+
+def literal(value: object) -> str:
+    if isinstance(value, str):
+        text = repr(value)
+        return text if '"' in text or "'" in value else f'"{text[1:-1]}"'
+    if isinstance(value, date):
+        return repr(value).removeprefix("datetime.")
+    return repr(value)
+
+
+def _collection(values: Sequence[object], brackets: str) -> str:
+    comma = "," if len(values) == 1 and brackets == "()" else ""
+    return f"{brackets[0]}{', '.join(map(literal, values))}{comma}{brackets[1]}"
+
+
+def _reading(declared: ir.Input, variable: str) -> _Reading:
+    if declared.labels:
+        sort = {str: "text", int: "integer", bool: "boolean"}[declared.label_type]
+    else:
+        sort = declared.kind.value
+    # A datetime may carry a zone, so having the right type does not spare it the conversion.
+    exact = {"number": "float", "integer": "int", "text": "str", "boolean": "bool", "date": "date"}.get(
+        sort, ""
+    )
+    markers = _collection(declared.markers, "{}") if declared.markers else ""
+    missing = "_NAN" if _is_numeric(declared) else "None"
+    return _Reading(variable, literal(declared.name), exact, sort, markers, missing)
+
+
+def _is_numeric(declared: ir.Input) -> bool:
+    """Numbers are NaN when missing, which fails comparisons without a test of its own; the rest are None."""
+    return declared.label_type is int if declared.labels else declared.kind in (Kind.NUMBER, Kind.INTEGER)
+
+
+def _tables(model: ir.Model, ids: list[str]) -> dict[str, object]:
+    several = len(model.outputs) > 1
+
+    def by_output(per_slot: dict[int, list[str]]) -> list[tuple[str, str]]:
+        keys = [literal(model.outputs[slot].name) for slot in per_slot]
+        rows = zip(*per_slot.values(), strict=True)
+        joined = (
+            "{" + ", ".join(map("{}: {}".format, keys, row)) + "}" if several else row[0] for row in rows
+        )
+        return list(zip(ids, joined, strict=True)) if per_slot else []
+
+    decisions = {slot: list(map(literal, outcomes.values(model, slot))) for slot in range(len(model.outputs))}
+    classes = {slot: output for slot, output in enumerate(model.outputs) if output.labels}
+    chances = {slot: list(map(repr, outcomes.probabilities(model, slot))) for slot in classes}
+    labels = [(literal(output.name), _collection(output.labels, "()")) for output in classes.values()]
+    return {
+        "several": several,
+        "labels": labels,
+        "predictions": by_output(decisions),
+        "probabilities": by_output(chances),
+        "reasons": [
+            (rule, literal(leaf.reason))
+            for rule, leaf in zip(ids, model.leaves, strict=True)
+            if leaf.reason is not None
+        ],
+    }
+
+
+class _Writer:
+    def __init__(self, model: ir.Model, variables: list[str]) -> None:
+        self.model = model
+        self.variables = variables
+        self.ids = [literal(leaf.id) for leaf in model.leaves]
+
+    def tree(self, root: Tree) -> str:
+        lines: list[str] = []
+        stack: list[tuple[Guard | None, Tree, str]] = [(None, root, INDENT)]
+        while stack:
+            guard, node, indent = stack.pop()
+            if guard:
+                lines.append(f"{indent}if {self.condition(guard)}:")
+                indent += INDENT
+            if isinstance(node, Branch):
+                arms, last = chain(node)
+                stack.append((None, last, indent))
+                stack += [(guard, child, indent) for guard, child in reversed(arms)]
+            else:
+                lines.append(f"{indent}return {'None' if node == BLENDED else self.ids[node]}")
+        return "\n".join(lines)
+
+    def blend(self) -> dict[str, object]:
+        blending = lower_blends(self.model)
+        mixtures = [blending.root]
+        blocks = []
+        for mixture in mixtures:
+            targets = []
+            for part in mixture.parts:
+                if isinstance(part.node, Mixture):
+                    mixtures.append(part.node)
+                targets.append(
+                    self.ids[part.node] if isinstance(part.node, int) else f"_block_{len(mixtures)}"
+                )
+            blocks.append(self._block(mixture, targets))
+        has_costs = blending.merits.start > 0
+        merits = [repr(vector[blending.merits]) for vector in blending.vectors] if has_costs else []
+        return {"blocks": blocks, "merits": list(zip(self.ids, merits, strict=False))}
+
+    def _block(self, mixture: Mixture, targets: list[str]) -> list[tuple[str | None, str]]:
+        """Conditions and what to return for them: one arm, or a list of all arms with their shares."""
+        shared = ", ".join(
+            f"({target}, {part.share!r}, {lightness(part.share, 1)})" if part.share else "None"
+            for part, target in zip(mixture.parts, targets, strict=True)
+        )
+        ways = [(mixture.blends, f"[{shared}]")]
+        ways += [(part.matches, target) for part, target in zip(mixture.parts, targets, strict=True)]
+        ways = [way for way in ways if way[0] is not False] or ways[-1:]
+        steps: list[tuple[str | None, str]] = []
+        for guard, result in ways[:-1]:
+            if isinstance(guard, bool):
+                return [*steps, (None, result)]
+            steps.append((self.condition(guard), result))
+        return [*steps, (None, ways[-1][1])]
+
+    def condition(self, guard: Guard) -> str:
+        return " or ".join(self._alternatives(guard))
+
+    def _alternatives(self, guard: Guard) -> list[str]:
+        if isinstance(guard, Test):
+            return self._test(guard)
+        parts = [self._alternatives(part) for part in guard.parts]
+        if not guard.every:
+            return [alternative for part in parts for alternative in part]
+        return [" and ".join(part[0] if len(part) == 1 else f"({' or '.join(part)})" for part in parts)]
+
+    def _test(self, test: Test) -> list[str]:
+        declared, x = self.model.used_inputs[test.input], self.variables[test.input]
+        numeric = _is_numeric(declared)
+        missing, present = (f"{x} != {x}", f"{x} == {x}") if numeric else (f"{x} is None", f"{x} is not None")
+        found = []
+        for group in clauses(declared, test.region):
+            if not group:
+                return [present]
+            text, op = _comparison(x, group), group[0].op
+            if op is Op.NOT_IN and test.region.missing:
+                return [text]
+            needs_a_value = op is Op.NOT_IN or not (numeric or op is Op.IN)
+            found.append(f"{present} and {text}" if needs_a_value and test.can_be_missing else text)
+        if test.region.missing and (test.can_be_missing or not found):
+            if numeric:
+                return [*found, missing]
+            return [missing, *(text.removeprefix(f"{present} and ") for text in found)]
+        return found
+
+
+def _comparison(x: str, group: list[Clause]) -> str:
+    op, values = group[0]
+    if len(group) == 2:
+        from_below = "<" if op is Op.GT else "<="
+        return f"{literal(values[0])} {from_below} {x} {group[1].op} {literal(group[1].values[0])}"
+    if len(values) > 1:
+        return f"{x} {op} {_collection(values, '{}')}"
+    if isinstance(values[0], bool):
+        return f"{x} is {values[0]}"
+    symbol = "==" if op is Op.IN else "!=" if op is Op.NOT_IN else op
+    return f"{x} {symbol} {literal(values[0])}"

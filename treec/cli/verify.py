@@ -1,0 +1,48 @@
+"""treec verify"""
+
+from typing import Any
+
+import click
+
+from treec.cli.compile import binding_options, max_bytes_option
+from treec.cli.parameters import file_options
+from treec.workflow.model_files import load_model
+
+
+@click.command("verify")
+@click.argument("model")
+@click.option(
+    "--db",
+    metavar="URL",
+    envvar="TREEC_DB",
+    show_envvar=True,
+    help="The database to check, as in postgresql://user@host/name. Default: DuckDB and SQLite, in memory.",
+)
+@click.option("--data", metavar="FILE", help="Also compare on the rows of a CSV or Parquet file.")
+@click.option(
+    "--table", metavar="[SCHEMA.]TABLE", help="Also compare on the rows of this table of the database."
+)
+@click.option(
+    "--sample", type=int, metavar="N", help="Rows to take from the file or the table. Default: 10000."
+)
+@click.option("--sql", metavar="FILE", help="Check this SELECT or view in place of freshly generated SQL.")
+@click.option(
+    "--python", metavar="FILE", help="Run and check this file in place of freshly generated Python."
+)
+@click.option("--dialect", help="The dialect to write. Default: that of the database.")
+@binding_options
+@max_bytes_option
+@file_options
+@click.pass_context
+def command(context: click.Context, /, model: str, **options: Any) -> None:
+    """Check that the generated Python, the re-parsed rules and the SQL give the answers of MODEL.
+
+    It only reads. The exit status is 1 if any row differs.
+    """
+    from treec.workflow.verify import verify_model
+
+    result = verify_model(
+        load_model(model), **{name: value for name, value in options.items() if value is not None}
+    )
+    click.echo(str(result).encode(errors="backslashreplace"))
+    context.exit(0 if result.ok else 1)
