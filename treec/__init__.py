@@ -3,6 +3,7 @@
 from treec.api.editing import build, check, diff, fmt
 from treec.api.model import Model, load, parse
 from treec.api.verify import verify
+from treec.api.train import train
 from treec.errors import TreecError
 
-__all__ = ["Model", "TreecError", "build", "check", "diff", "fmt", "load", "parse", "verify"]
+__all__ = ["Model", "TreecError", "build", "check", "diff", "fmt", "load", "parse", "train", "verify"]

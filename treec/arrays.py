@@ -1,10 +1,14 @@
 """What the array code shares: type names, the kernel decorator and the threads."""
 
 import os
+import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -22,11 +26,38 @@ def kernel(function: F) -> F:
     """
     from numba import njit
 
+    # Numba's cache watches only a function's own file, and would miss a change to a kernel that it calls.
+    function.__qualname__ += f"_{_kernels_checksum(Path(function.__code__.co_filename).parent):x}"
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
     try:
         return cast(F, njit(cache=True, **options)(function))
     except RuntimeError:  # a read-only install with no home folder has nowhere to cache
         return cast(F, njit(**options)(function))
+
+
+@cache
+def _kernels_checksum(package: Path) -> int:
+    sources = (module.read_bytes() for module in sorted(package.glob("*.py")))
+    return zlib.crc32(b"".join(source for source in sources if b"@kernel" in source))
+
+
+def offsets(lengths: Array) -> Array:
+    """Where each of some runs starts when they are laid end to end, then where the last ends."""
+    found = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=found[1:])
+    return found
+
+
+def ranges(starts: Array, lengths: Array) -> Array:
+    """The positions in each run, one run after another."""
+    laid = offsets(lengths)
+    found: Array = np.repeat(starts - laid[:-1], lengths) + np.arange(laid[-1])
+    return found
+
+
+def owners(lengths: Array) -> Array:
+    """For each position in runs laid end to end, the number of its run."""
+    return np.repeat(np.arange(len(lengths)), lengths)
 
 
 class Threads(ThreadPoolExecutor):

@@ -47,6 +47,13 @@ class Model:
         return len(self.ir.leaves)
 
     @property
+    def fingerprint(self) -> str:
+        """Identifies the rules, whatever their comments. Every generated file states it."""
+        from treec.passes.fingerprint import fingerprint
+
+        return fingerprint(self.ir)
+
+    @property
     def importance(self) -> dict[str, float]:
         """Each tested column's share of the impurity that the rules remove, largest first."""
         from treec.passes.importance import importance

@@ -5,8 +5,8 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
-from typing import NamedTuple
+from itertools import chain, islice
+from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -110,3 +110,24 @@ def _read_cells(path: str, encoding: str, layout: _Layout) -> pa.Table:
             pc.coalesce(*content.columns).is_valid()
         )  # spreadsheets save blank rows as ",,"
     return content.rename_columns(layout.names)
+
+
+def write_delimited(content: pa.Table, stream: BinaryIO, delimiter: str) -> None:
+    """Quote only the cells that need it, so that a file's own columns come back as they were."""
+    header = [pa.array([name]) for name in content.column_names]
+    for columns in chain([header], (batch.columns for batch in content.to_batches(1 << 16))):
+        cells = [_as_cells(*named, delimiter) for named in zip(content.column_names, columns, strict=True)]
+        lines = pc.binary_join_element_wise(*cells, delimiter, null_handling="replace")
+        stream.write("\n".join([*lines.to_pylist(), ""]).encode())
+
+
+def _as_cells(name: str, column: pa.Array, delimiter: str) -> pa.Array:
+    try:
+        cells = column.cast(pa.string())
+    except pa.ArrowException:
+        raise TreecError(f"The column {show(name)} does not fit in CSV. Write a .parquet file.") from None
+    special = pc.match_substring_regex(cells, f'["\r\n{delimiter}]')
+    if not pc.any(special).as_py():
+        return cells
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+    return pc.if_else(special, quoted, cells)

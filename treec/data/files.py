@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from treec.data.delimited import read_delimited
+from treec.data.delimited import read_delimited, write_delimited
 from treec.data.table import Table
 from treec.data.text import TextFormat
 from treec.errors import TreecError, printable, show
@@ -56,7 +56,7 @@ def read_table(path: PathLike, form: TextFormat | None = None) -> Table:
 def write_table(content: pa.Table, path: PathLike | None) -> None:
     """Parquet or delimited text, by the file's name. Without a path, CSV goes to standard output."""
     if path is None:
-        _write_delimited(content, sys.stdout.buffer, ",")
+        write_delimited(content, sys.stdout.buffer, ",")
         return
     with replacing(path) as scratch:
         if _suffix(path) in _PARQUET:
@@ -67,17 +67,8 @@ def write_table(content: pa.Table, path: PathLike | None) -> None:
             raise TreecError(f"{path}: treec writes CSV and Parquet. End the name in .csv or .parquet.")
         else:
             with pa.output_stream(scratch) as stream:
-                _write_delimited(content, stream, "\t" if ".tsv" in Path(path).suffixes else ",")
+                write_delimited(content, stream, "\t" if ".tsv" in Path(path).suffixes else ",")
 
 
 def _suffix(path: PathLike) -> str:
     return Path(path).suffix.lower()
-
-
-def _write_delimited(content: pa.Table, stream: Any, delimiter: str) -> None:
-    import pyarrow.csv
-
-    try:
-        pyarrow.csv.write_csv(content, stream, pyarrow.csv.WriteOptions(delimiter=delimiter))
-    except pa.ArrowException as error:
-        raise TreecError(f"This table does not fit in CSV: {error}. Write it as .parquet.") from None

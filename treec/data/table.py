@@ -1,7 +1,7 @@
 """A table whose columns are found by name, and whose errors say where they are."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +9,7 @@ from functools import cached_property
 import pandas as pd
 import pyarrow as pa
 
+from treec.arrays import Array
 from treec.data.column import CellError
 from treec.data.text import TextFormat
 from treec.data.typed import Raw
@@ -53,9 +54,9 @@ class Table:
             return self.content[self.content.columns[place]]
         return self.content.column(place)
 
-    def take(self, rows: list[int]) -> "Table":
+    def take(self, rows: Sequence[int] | Array) -> "Table":
         """Some rows, by position."""
-        return Table(self.content.take(rows), self.source, self.text, lambda row: self.locate(rows[row]))
+        return Table(self.content.take(rows), self.source, self.text, lambda row: self.locate(int(rows[row])))
 
     @contextmanager
     def reading(self, name: str, remedy: str = "") -> Iterator[None]:

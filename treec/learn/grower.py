@@ -1,0 +1,147 @@
+"""Grow trees a level at a time. Every learner is this grower with another recipe."""
+
+import heapq
+from dataclasses import dataclass
+
+import numpy as np
+
+from treec.arrays import Array
+from treec.learn.choice import choose
+from treec.learn.encoding import MISSING
+from treec.learn.frontier import Frontier, partition, summarise
+from treec.learn.routes import make_routes
+from treec.learn.search import C45_TIE, Search
+from treec.learn.surrogates import add_surrogates
+from treec.learn.tree import UNDECIDED, Tree
+
+_MOST_TASKS = 2**15  # searched at once, which bounds the memory for their answers
+_MOST_EMPTY_BRANCHES = 256
+
+
+@dataclass
+class Grower:
+    search: Search
+    forced_column: int | None
+
+    def plant(self, rows: list[Array]) -> tuple[Tree, Frontier]:
+        """A root for each set of rows. They are the first nodes of the tree."""
+        tree = Tree(self.search.targets)
+        frontier = Frontier.of(tree.targets, tree.add_nodes(len(rows)), rows)
+        summarise(tree, frontier)
+        roots = tree.nodes[: len(rows)]
+        roots["budget"], roots["low"], roots["high"] = roots["risk"], -np.inf, np.inf
+        return tree, frontier
+
+    def grow(self, tree: Tree, roots: Frontier) -> None:
+        recipe, codes = self.search.recipe, self.search.encoded.codes
+        if not len(codes):
+            return
+        waiting = [roots]
+        while waiting:
+            frontier = waiting.pop()
+            frontier = frontier.select(self._may_split(tree.nodes.take(frontier.nodes)))
+            too_wide = len(frontier) * len(codes) > _MOST_TASKS
+            if len(frontier) > 1 and (too_wide or frontier.sizes.sum() > 2 * len(roots.rows)):
+                half = len(frontier) // 2
+                waiting += [frontier.select(slice(half, None)), frontier.select(slice(half))]
+                continue
+            if len(frontier):
+                self._split(tree, frontier)
+            if recipe.max_leaves:
+                tree.make_leaves(np.flatnonzero(~_best_first(tree, roots.nodes, recipe.max_leaves)))
+            frontier = frontier.select(tree.is_split(frontier.nodes))
+            if not len(frontier):
+                continue
+            if recipe.missing == "surrogate":
+                add_surrogates(self.search, tree, frontier)
+            tree.add_children(frontier.nodes)
+            waiting.append(partition(tree, codes, frontier, recipe.spreads_missing))
+            summarise(tree, waiting[-1])
+            self._inherit(tree, frontier.nodes, waiting[-1].nodes)
+
+    def _may_split(self, nodes: Array) -> Array:
+        recipe = self.search.recipe
+        size = (
+            nodes["weight"] if recipe.sizes_are_weights else nodes["count"] / len(self.search.targets.outputs)
+        )
+        worthwhile = (size >= recipe.min_split - C45_TIE) & (nodes["budget"] > nodes["alpha"])
+        forced = (nodes["depth"] == 0) & (self.forced_column is not None)
+        allowed: Array = (worthwhile | forced) & (nodes["depth"] < recipe.max_depth)
+        return allowed
+
+    def _split(self, tree: Tree, frontier: Frontier) -> None:
+        found = self.search(tree, frontier)
+        columns = choose(self.search, tree, frontier.nodes, found.tasks)
+        if self.forced_column is not None and tree.nodes["depth"][frontier.nodes[0]] == 0:
+            columns = np.where(found.tasks["merit"][self.forced_column] > -np.inf, self.forced_column, -1)
+        places = np.flatnonzero(columns >= 0)
+        ids, chosen = frontier.nodes[places], found.tasks.take(columns[places] * len(frontier) + places)
+        routes = make_routes(tree, chosen, found)
+        tree.nodes["n_children"][ids] = self._widths(tree, chosen, routes)
+        tree.set_routes(ids, routes, np.ones(len(ids), np.int64))
+        tree.nodes["fallback"][ids], tree.nodes["gain"][ids] = UNDECIDED, chosen["merit"]
+        for figure in ("statistic", "df", "df_within"):
+            tree.nodes[figure][ids] = chosen[figure]
+
+    def _widths(self, tree: Tree, chosen: Array, routes: Array) -> Array:
+        """C4.5 has a branch even for a label that is absent from the node, which raising may later fill."""
+        recipe = self.search.recipe
+        has_empties = (
+            recipe.splits == "multiway" and recipe.missing != "learn" and not recipe.prunes_by_complexity
+        )
+        n_labels = chosen["n_codes"] - 1
+        every = (
+            (chosen["n_labels"] > 0)
+            & (n_labels <= _MOST_EMPTY_BRANCHES)
+            & (has_empties and not recipe.max_leaves)
+        )
+        if every.any():
+            labels = np.arange(n_labels[every].max())
+            routes["first"][every], routes["length"][every] = (
+                tree.add_pieces(labels + 1, labels),
+                n_labels[every],
+            )
+        return np.where(every, n_labels, chosen["n_branches"])
+
+    def _inherit(self, tree: Tree, parents: Array, children: Array) -> None:
+        nodes, parent = tree.nodes, tree.to_children(parents, parents)
+        nodes["depth"][children] = nodes["depth"][parent] + 1
+        for field in ("alpha", "low", "high"):
+            nodes[field][children] = nodes[field][parent]
+        left_over = np.where(
+            nodes["alpha"][parent] > 0, nodes["budget"][parent] - nodes["alpha"][parent], np.inf
+        )
+        nodes["budget"][children] = np.minimum(nodes["risk"][children], left_over)
+        if self.search.directions.any():
+            self._separate(tree, parents)
+
+    def _separate(self, tree: Tree, parents: Array) -> None:
+        """Below a split on a constrained column, keep the two sides' levels from ever crossing."""
+        routes = tree.routes.take(tree.nodes["first_route"][parents])
+        direction = self.search.directions[routes["column"]] * (
+            tree.pieces["seen"][routes["first"]] != MISSING
+        )
+        first = tree.nodes["first_child"][parents][direction != 0]
+        rising = direction[direction != 0] > 0
+        lower, upper = first + ~rising, first + rising
+        levels = (tree.targets.level(tree.weights[side], tree.means[side]) for side in (lower, upper))
+        tree.nodes["high"][lower] = tree.nodes["low"][upper] = sum(levels) / 2
+
+
+def _best_first(tree: Tree, roots: Array, max_leaves: int) -> Array:
+    """Which of the splits found so far best-first growth reaches. Later finds can only push more out."""
+    widths, firsts, gains = (
+        tree.nodes[field][: tree.n_nodes].tolist() for field in ("n_children", "first_child", "gain")
+    )
+    reached = np.zeros(tree.n_nodes, bool)
+    for root in roots.tolist():
+        heap, n_leaves = [(0.0, root)], 1
+        while heap and n_leaves < max_leaves:
+            node = heapq.heappop(heap)[1]
+            if widths[node] and n_leaves + widths[node] - 1 <= max_leaves:
+                reached[node] = True
+                n_leaves += widths[node] - 1
+                has_children_yet = firsts[node] > 0
+                for child in range(firsts[node], firsts[node] + widths[node] * has_children_yet):
+                    heapq.heappush(heap, (-gains[child], child))
+    return reached

@@ -1,0 +1,115 @@
+"""Choose among a tree's nested subtrees by rows that it was not grown on."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from treec.arrays import Array, offsets, owners
+from treec.learn.complexity import Nesting, nest
+from treec.learn.frontier import Frontier, partition
+from treec.learn.grower import Grower
+from treec.learn.routes import place_thresholds
+from treec.learn.tree import Tree
+
+ROOT = np.zeros(1, np.int64)
+_ROWS_GROWN_TOGETHER = 2**16  # the folds of a small table share one pass
+
+
+class Subtree(NamedTuple):
+    """A line of the pruning table. Errors are relative to that of a single leaf."""
+
+    cp: float
+    leaves: int
+    error: float
+    held_out_error: float | None
+    standard_error: float | None
+    chosen: bool
+
+
+def prune_by_complexity(grower: Grower, tree: Tree, folds: list[Array], validation: Array) -> list[Subtree]:
+    """`folds` has one or more assignments of the training rows to folds."""
+    recipe, root = grower.search.recipe, tree.nodes[0]
+    nesting = nest(tree, ROOT, grower.forced_column is not None)
+    splits = nesting.own[np.isfinite(nesting.own)]
+    alphas = np.unique(np.append(splits, root["alpha"] / root["weight"]))
+    unit = root["risk"] or 1.0
+    errors = standard_errors = None
+    chosen = 0
+    if recipe.prune == "validation":
+        losses = _losses(grower, tree, nesting, alphas, [validation])
+        errors = losses[0] / (losses[0, -1] or 1)
+    elif recipe.cross_validates and len(alphas) > 1:
+        # Each subtree is best over a range of alphas, and the folds' trees are cut in the middle of it.
+        typical = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.finfo(float).max)
+        losses = sum(_cross_validate(grower, root["alpha"] / root["weight"], typical, folds)) / len(folds)
+        errors = losses[0] / unit
+        standard_errors = np.sqrt(np.maximum(losses[1] - losses[0] ** 2 / root["count"], 0)) / unit
+    if errors is not None:
+        allowance = (
+            standard_errors[errors.argmin()]
+            if recipe.prune == "cv-1se" and standard_errors is not None
+            else 0
+        )
+        chosen = np.flatnonzero(errors <= errors.min() + allowance + 1e-9)[-1]
+    columns = (
+        alphas * root["weight"] / unit,
+        np.rint(nesting.totals(alphas, np.ones(tree.n_nodes))).astype(int),
+        np.maximum(nesting.totals(alphas, tree.nodes["risk"]) / unit, 0),
+        errors,
+        standard_errors,
+        np.arange(len(alphas)) == chosen,
+    )
+    tree.make_leaves(nesting.nodes[nesting.own <= alphas[chosen]])
+    lists = ([None] * len(alphas) if column is None else column[::-1].tolist() for column in columns)
+    return list(map(Subtree, *lists))
+
+
+def _cross_validate(grower: Grower, alpha: float, alphas: Array, folds: list[Array]) -> Iterator[Array]:
+    trials = [(assignment, fold) for assignment in folds for fold in range(assignment.max() + 1)]
+    together = max(_ROWS_GROWN_TOGETHER // len(folds[0]), 1)
+    for start in range(0, len(trials), together):
+        held = [assignment == fold for assignment, fold in trials[start : start + together]]
+        tree, roots = grower.plant([np.flatnonzero(~mask) for mask in held])
+        tree.nodes["alpha"][roots.nodes] = alpha * tree.nodes["weight"][roots.nodes]
+        grower.grow(tree, roots)
+        nesting = nest(tree, roots.nodes, grower.forced_column is not None)
+        yield _losses(grower, tree, nesting, alphas, [np.flatnonzero(mask) for mask in held])
+
+
+def _losses(grower: Grower, tree: Tree, nesting: Nesting, alphas: Array, rows: list[Array]) -> Array:
+    """For each alpha, the sum of the rows' losses, and below it the sum of their squares."""
+    targets, encoded = tree.targets, grower.search.encoded
+    frontier = Frontier.of(targets, np.arange(len(rows)), rows)
+    place_thresholds(tree, frontier.nodes, encoded, grower.search.recipe)
+    sums = np.zeros((2, tree.n_nodes))
+    while True:
+        items, places = frontier.positions(), owners(frontier.sizes)
+        channels = frontier.channels[items]
+        losses = targets.penalties(tree.weights[frontier.nodes])[places, channels]
+        if targets.has_values:
+            errors = frontier.values[items] - tree.means[frontier.nodes[places], channels]
+            losses *= np.where(targets.is_number[channels], errors * errors, 1)
+        if len(frontier.weights):
+            losses *= frontier.weights[items]
+        sums[:, frontier.nodes] = np.add.reduceat(
+            [losses, losses * losses], offsets(frontier.sizes)[:-1], axis=1
+        )
+        frontier = frontier.select(tree.is_split(frontier.nodes))
+        if not len(frontier):
+            return np.array([nesting.totals(alphas, figures) for figures in sums])
+        frontier = partition(tree, encoded.codes, frontier)
+        frontier = frontier.select(frontier.sizes > 0)
+
+
+def random_folds(classes: Array | None, n_rows: int, n_folds: int, seed: int) -> list[Array]:
+    """Folds that each hold their share of every class. A small table gets several draws, to steady the choice."""
+    random = np.random.RandomState(seed % 2**32)  # the one generator whose stream NumPy never changes
+    draws = []
+    for _ in range(3 if n_rows <= 2_000 else 1):
+        order = random.permutation(n_rows)
+        if classes is not None:
+            order = order[np.argsort(classes[order], kind="stable")]
+        draws.append(np.empty(n_rows, np.int32))
+        draws[-1][order] = np.arange(n_rows) % n_folds
+    return draws

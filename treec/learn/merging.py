@@ -1,0 +1,204 @@
+"""CHAID's merging of the categories that do not differ significantly."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from treec.arrays import Array, Record, kernel, owners
+from treec.learn.criteria import AMOUNTS, SIZE, add_group, clear, scratch
+from treec.learn.encoding import MISSING
+from treec.learn.significance import test_lines, test_tables
+from treec.learn.subsets import best_subsets, order_labels
+from treec.learn.tables import Tables, begin_table
+from treec.learn.tasks import ENTROPY, LIKELIHOOD_RATIO, SQUARES
+
+MOST_MERGED = 256  # comparing every pair takes quadratic time, so more labels are first pooled by likeness
+_MOST_RESPLITS = 10
+# When to stop merging.
+SIGNIFICANT, BEST_STAGE, TWO_GROUPS, AT_ONCE = range(4)
+
+
+@dataclass(frozen=True)
+class Merger:
+    test: int
+    stop: int
+    alpha: float
+    resplit: bool
+    one_dimensional: bool
+
+    def __call__(self, tasks: Array, tables: Tables) -> Array:
+        """Per line, its branch."""
+        branches = self._merge(tasks, tables, self._pooled(tasks, tables))
+        for _ in range(_MOST_RESPLITS if self.resplit else 0):
+            again = self._merge(tasks, tables, self._resplit(tasks, tables, branches))
+            if (again == branches).all():
+                break
+            branches = again
+        return branches
+
+    def _merge(self, tasks: Array, tables: Tables, start: Array) -> Array:
+        started, lines = tables.merged(start)
+        longest = int(started.lengths.max()) + 1
+        branches = np.zeros(len(started.codes), np.int64)
+        work = np.empty((longest, started.groups.shape[1]))
+        scratches = work, np.empty((longest, longest)), np.empty((3, longest + 1), np.int64)
+        _merge_tables(tasks, *started, self.test, self.stop, math.log(self.alpha), *scratches, branches)
+        found: Array = branches[lines]
+        return found
+
+    def _pooled(self, tasks: Array, tables: Tables) -> Array:
+        pools = tables.places()
+        for place in np.flatnonzero(tables.lengths > MOST_MERGED + 1):
+            own = slice(tables.first[place], tables.first[place + 1])
+            groups, task = tables.groups[own], tasks[place]
+            sides, order = scratch(groups.shape[1] - AMOUNTS), np.empty(len(groups), np.int64)
+            begin_table(task, groups, sides)
+            order_labels(groups, task["ordered"], self.one_dimensional, sides, order, np.empty(len(groups)))
+            pools[own][order] = -(-np.arange(len(groups)) * MOST_MERGED // len(groups))
+        return pools
+
+    def _resplit(self, tasks: Array, tables: Tables, branches: Array) -> Array:
+        """Part each group of three or more categories in two, where the best parting is significant."""
+        task_of = owners(tables.lengths)
+        floating = (tables.codes == MISSING) & (tasks["ordered"][task_of] > 0)
+        _, group_of = tables.merged(np.where(floating, 0, branches + 1))
+        order = np.argsort(group_of, kind="stable")
+        _, starts, lengths = np.unique(group_of[order], return_index=True, return_counts=True)
+        members = Tables(np.append(starts, len(order)), tables.codes[order], tables.groups[order])
+        trials = tasks.take(task_of[order[starts]])
+        trials["criterion"] = ENTROPY if self.test == LIKELIHOOD_RATIO else SQUARES
+        halves = best_subsets(trials, members, self.one_dimensional)
+        test_tables(self.test, trials, members.merged(halves)[0])
+        parted = (lengths >= 3) & (trials["log_p"] <= math.log(self.alpha))
+        finer = 2 * group_of
+        finer[order] += halves * np.repeat(parted, lengths)
+        # Number the new groups by their first lines, which keeps an ordered column in order.
+        _, first_lines, numbers = np.unique(finer, return_index=True, return_inverse=True)
+        ranks = np.argsort(np.argsort(first_lines))[numbers]
+        found: Array = ranks - ranks[tables.first[task_of]]
+        return found
+
+
+@kernel
+def _merge_tables(
+    tasks: Array, first: Array, codes: Array, all_groups: Array, test: int, stop: int, log_alpha: float,
+    work: Array, likeness: Array, lists: Array, all_branches: Array,
+) -> None:  # fmt: skip
+    """A group is known by one of its lines, which holds its totals in `work`. `alive` lists them in order."""
+    alive, pair, kept = lists[0], lists[1, :2], lists[2]
+    for place in range(len(tasks)):
+        task, groups = tasks[place], all_groups[first[place] : first[place + 1]]
+        group_of = all_branches[first[place] : first[place + 1]]
+        if len(groups) < 2:
+            continue
+        floats = int(task.ordered and codes[first[place]] == MISSING)
+        for line in range(len(groups)):
+            group_of[line] = line
+        n_alive = _gather(groups, group_of, work, alive)
+        if stop != AT_ONCE:
+            _merge_alike(
+                task, test, stop, log_alpha, work, likeness, alive[floats:n_alive], pair, kept, group_of
+            )
+            n_alive = _gather(groups, group_of, work, alive)
+        if floats and n_alive > 2 and stop != AT_ONCE:
+            apart = test_lines(test, work, alive[:n_alive])[0]
+            group_of[0] = _most_alike(test, work, alive[1:n_alive], 0, pair)
+            n_alive = _gather(groups, group_of, work, alive)
+            if stop != TWO_GROUPS and apart < test_lines(test, work, alive[:n_alive])[0]:
+                group_of[0] = 0
+                n_alive = _gather(groups, group_of, work, alive)
+        while n_alive > 1 and _absorb_smallest(task, test, work, alive[:n_alive], floats, pair, group_of):
+            n_alive = _gather(groups, group_of, work, alive)
+        for branch in range(n_alive):
+            kept[alive[branch]] = branch
+        for line in range(len(groups)):
+            group_of[line] = kept[group_of[line]]
+
+
+@kernel
+def _gather(groups: Array, group_of: Array, work: Array, alive: Array) -> int:
+    n_alive = 0
+    for line in range(len(groups)):
+        clear(work, line)
+    for line in range(len(groups)):
+        add_group(work, group_of[line], 1.0, groups, line)
+        if group_of[line] == line:
+            alive[n_alive] = line
+            n_alive += 1
+    return n_alive
+
+
+@kernel
+def _likeness(test: int, work: Array, one: int, other: int, pair: Array) -> float:
+    pair[0], pair[1] = min(one, other), max(one, other)
+    return test_lines(test, work, pair)[0]
+
+
+@kernel
+def _relabel(group_of: Array, old: int, new: int) -> None:
+    for line in range(len(group_of)):
+        if group_of[line] == old:
+            group_of[line] = new
+
+
+@kernel
+def _merge_alike(
+    task: Record, test: int, stop: int, log_alpha: float,
+    work: Array, likeness: Array, alive: Array, pair: Array, kept: Array, group_of: Array,
+) -> None:  # fmt: skip
+    """Merge the most alike pair again and again. `kept` has the groups of the best stage so far."""
+    n_alive, reach, changed, best_stage = len(alive), 1 if task.ordered else len(alive), -1, np.inf
+    while True:
+        stage = test_lines(test, work, alive[:n_alive])[0] if stop == BEST_STAGE else -np.inf
+        if stop != BEST_STAGE or stage < best_stage:
+            best_stage = stage
+            for line in range(len(group_of)):
+                kept[line] = group_of[line]
+        if n_alive <= 2:
+            break
+        best, best_first, best_second = -np.inf, 0, 1
+        for i in range(n_alive):
+            for j in range(i + 1, min(i + 1 + reach, n_alive)):
+                one, other = alive[i], alive[j]
+                if changed < 0 or one == changed or other == changed:  # noqa: SIM109
+                    likeness[one, other] = _likeness(test, work, one, other, pair)
+                if likeness[one, other] > best:
+                    best, best_first, best_second = likeness[one, other], i, j
+        if stop == SIGNIFICANT and best <= log_alpha:
+            break
+        changed = alive[best_first]
+        add_group(work, changed, 1.0, work, alive[best_second])
+        _relabel(group_of, alive[best_second], changed)
+        n_alive -= 1
+        for j in range(best_second, n_alive):
+            alive[j] = alive[j + 1]
+    for line in range(len(group_of)):
+        group_of[line] = kept[line]
+
+
+@kernel
+def _most_alike(test: int, work: Array, candidates: Array, group: int, pair: Array) -> int:
+    best, chosen = -np.inf, -1
+    for other in candidates:
+        if other != group and ((found := _likeness(test, work, group, other, pair)) > best or chosen < 0):
+            best, chosen = found, other
+    return chosen
+
+
+@kernel
+def _absorb_smallest(
+    task: Record, test: int, work: Array, alive: Array, floats: int, pair: Array, group_of: Array
+) -> bool:
+    """Merge the smallest group into the most alike that it may join, if it is too small."""
+    at = 0
+    for place in range(len(alive)):
+        if work[alive[place], SIZE] < work[alive[at], SIZE]:
+            at = place
+    if work[alive[at], SIZE] >= task.min_size:
+        return False
+    candidates, apart = alive, int(floats and alive[0] == 0)
+    if task.ordered and at >= apart and len(alive) > 2:
+        candidates = alive[max(at - 1, apart) : at + 2]
+    _relabel(group_of, alive[at], _most_alike(test, work, candidates, alive[at], pair))
+    return True

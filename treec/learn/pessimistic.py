@@ -1,0 +1,115 @@
+"""C4.5's pruning: by an upper confidence limit on each leaf's errors, with subtree raising."""
+
+from dataclasses import replace
+from statistics import NormalDist
+
+import numpy as np
+
+from treec.arrays import Array
+from treec.learn.frontier import Frontier, partition, summarise, totals
+from treec.learn.recipe import Recipe
+from treec.learn.search import C45_TIE
+from treec.learn.tree import Tree
+from treec.trampoline import Recursive, run
+
+_MARGIN = 0.1 + C45_TIE  # by which the simpler choice may be worse, and still win
+
+
+def _size_and_errors(tree: Tree, weights: Array) -> tuple[Array, Array]:
+    weights = weights * tree.targets.scales[0]
+    sizes = weights.sum(axis=1)
+    return sizes, sizes - weights.max(axis=1)
+
+
+def collapse(tree: Tree, roots: Array, keeps_root: bool) -> None:
+    """Drop the subtrees that make no fewer training errors than a leaf would."""
+    own = _size_and_errors(tree, tree.weights[: tree.n_nodes])[1]
+    below = own.copy()
+    useless = []
+    for level in reversed(list(tree.levels(roots))):
+        parents = level[tree.is_split(level)]
+        below[parents] = tree.over_children(parents, below[tree.children(parents)])
+        useless.append(parents[below[parents] >= own[parents] - 1e-3])
+    for nodes in useless[: len(useless) - keeps_root]:
+        tree.make_leaves(nodes)
+
+
+def upper_errors(sizes: Array, errors: Array, confidence: float) -> Array:
+    z = NormalDist().inv_cdf(1 - confidence)
+
+    def limit(errors: Array) -> Array:
+        rate = (errors + 0.5) / sizes
+        spread = z * np.sqrt(rate * (1 - rate) / sizes + z * z / (4 * sizes * sizes))
+        wilson = (rate + z * z / (2 * sizes) + spread) / (1 + z * z / sizes)
+        return np.where(errors + 0.5 >= sizes, np.maximum(sizes, errors), sizes * wilson)
+
+    with np.errstate(all="ignore"):
+        none = sizes * (1 - confidence ** (1 / sizes))
+        at_least_one = limit(np.maximum(errors, 1))
+        return np.where(
+            sizes > C45_TIE, np.where(errors < 1, none + errors * (at_least_one - none), at_least_one), 0
+        )
+
+
+class Pruner:
+    """Each step works on all the nodes of a level at once."""
+
+    def __init__(self, tree: Tree, codes: Array, recipe: Recipe) -> None:
+        self.tree, self.codes, self.recipe = tree, codes, recipe
+
+    def prune(self, root: Frontier) -> None:
+        run(self._prune(root, kept=self.recipe.first_split is not None))
+
+    def _estimate(self, weights: Array) -> Array:
+        return upper_errors(*_size_and_errors(self.tree, weights), self.recipe.confidence)
+
+    def _prune(self, frontier: Frontier, kept: bool = False) -> Recursive[Array]:
+        """Prune below these nodes, and give the errors expected of what is left of each."""
+        tree = self.tree
+        summarise(tree, frontier)
+        estimates = self._estimate(tree.weights[frontier.nodes])
+        for places in self._portions(frontier):
+            parents = frontier.select(places)
+            below = yield self._prune(partition(tree, self.codes, parents, self.recipe.spreads_missing))
+            as_leaf, as_subtree = estimates[places], tree.over_children(parents.nodes, below)
+            if kept:
+                return as_subtree
+            heaviest = self._heaviest_children(parents.nodes)
+            as_raised = (
+                (yield self._through(replace(parents, nodes=heaviest))) if self.recipe.raising else np.inf
+            )
+            cut = (as_leaf <= as_subtree + _MARGIN) & (as_leaf <= as_raised + _MARGIN)
+            raised = ~cut & (as_raised <= as_subtree + _MARGIN)
+            tree.make_leaves(parents.nodes[cut])
+            estimates[places] = np.where(cut, as_leaf, as_subtree)
+            if raised.any():
+                tree.nodes[parents.nodes[raised]] = tree.nodes[heaviest[raised]]
+                estimates[places[raised]] = yield self._prune(parents.select(raised))
+        return estimates
+
+    def _portions(self, frontier: Frontier) -> list[Array]:
+        """The split nodes, in sets small enough that their fractions of rows never fill the memory."""
+        places = np.flatnonzero(self.tree.is_split(frontier.nodes))
+        most = max(self.codes.shape[1] // (4 if len(frontier.weights) else 1), 2**17)
+        portion = np.maximum(np.cumsum(frontier.sizes[places]) - 1, 0) // most
+        return np.split(places, np.flatnonzero(np.diff(portion)) + 1) if len(places) else []
+
+    def _heaviest_children(self, parents: Array) -> Array:
+        """The last of them, on a tie."""
+        tree = self.tree
+        children = tree.children(parents)
+        weights = tree.nodes["weight"][children]
+        most = tree.to_children(parents, tree.over_children(parents, weights, np.maximum))
+        return tree.over_children(parents, np.where(weights >= most - C45_TIE, children, 0), np.maximum)
+
+    def _through(self, frontier: Frontier) -> Recursive[Array]:
+        """The errors expected of these subtrees as they stand, with leaves that decide by these rows."""
+        tree = self.tree
+        estimates = np.zeros(len(frontier))
+        leaves = np.flatnonzero(~tree.is_split(frontier.nodes) & (frontier.sizes > 0))
+        estimates[leaves] = self._estimate(totals(tree.targets, frontier.select(leaves))[0])
+        for places in self._portions(frontier):
+            parents = frontier.select(places)
+            below = yield self._through(partition(tree, self.codes, parents, self.recipe.spreads_missing))
+            estimates[places] = tree.over_children(parents.nodes, below)
+        return estimates

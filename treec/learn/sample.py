@@ -1,0 +1,166 @@
+"""The training rows, read and checked."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treec import ir
+from treec.arrays import Array
+from treec.data.binding import bind, read_as
+from treec.data.column import CellError, Column
+from treec.data.files import as_table
+from treec.data.inference import infer
+from treec.data.table import Table
+from treec.data.text import TextFormat
+from treec.errors import TreecError, show
+from treec.ir.limits import MAX_COUNT
+from treec.learn.inputs import Reading, read_column, read_inputs
+from treec.learn.outputs import as_target, bind_target, declare
+
+
+@dataclass
+class Sample:
+    """The columns run on past `n_rows` with the rows of any validation table."""
+
+    table: Table  # the rows that take part
+    n_without_target: int
+    n_without_weight: int
+    readings: list[Reading]
+    inputs: list[ir.Input]
+    columns: list[Column]
+    outputs: list[ir.Output]
+    targets: list[Column]
+    weights: Array | None
+    folds: Array | None
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.table)
+
+
+def read_sample(
+    data: Any, targets: Sequence[str], algorithm: str, options: Mapping[str, Any], like: ir.Model | None
+) -> Sample:
+    form = TextFormat(*(options.get(name) for name in TextFormat.__annotations__))
+    table = as_table(data, form)
+    given = {output.name: output for output in like.outputs} if like else {}
+
+    def read_target(table: Table, name: str) -> Column:
+        return bind_target(table, given[name]) if name in given else read_column(table, name, options)[0]
+
+    read = [read_target(table, name) for name in targets]
+    has_target = _has_target(table, targets, read)
+    weights = _read_weights(table, options.get("weights"), has_target)
+    kept = has_target if weights is None else has_target & (weights > 0)
+    if not kept.all():
+        table, weights = table.take(np.flatnonzero(kept)), None if weights is None else weights[kept]
+        read = [read_target(table, name) for name in targets]
+    outputs = []
+    for place, name in enumerate(targets):
+        if name not in given:
+            with table.reading(name):
+                read[place] = as_target(read[place], algorithm, options.get("task"))
+        outputs.append(given.get(name) or declare(name, read[place], weights, options))
+    named = [option for option in (options.get("weights"), options.get("folds")) if isinstance(option, str)]
+    readings = read_inputs(table, [*targets, *named], options, like.inputs if like else ())
+    used = [
+        (each.declared, each.column)
+        for each in readings
+        if each.declared and each.column and not each.left_out
+    ]
+    sample = Sample(
+        table,
+        n_without_target=int((~has_target).sum()),
+        n_without_weight=int((has_target & ~kept).sum()),
+        readings=readings,
+        inputs=[declared for declared, _ in used],
+        columns=[column for _, column in used],
+        outputs=outputs,
+        targets=read,
+        weights=weights,
+        folds=_read_folds(table, options["folds"]) if isinstance(options.get("folds"), str) else None,
+    )
+    if "validation" in options:
+        _append_validation(sample, as_table(options["validation"], form), options.get("weights"))
+    return sample
+
+
+def _has_target(table: Table, names: Sequence[str], targets: Sequence[Column]) -> Array:
+    if not len(table):
+        raise TreecError(f"{table.source}: there are no rows. Training needs some.")
+    known: Array = ~np.logical_or.reduce([target.missing() for target in targets])
+    if not known.any():
+        raise TreecError(
+            f"{table.source}: no row has a value for {' and '.join(map(show, names))}. Check the target."
+        )
+    return known
+
+
+def _read_weights(table: Table, given: Any, needed: Array) -> Array | None:
+    if given is None:
+        return None
+    name = given
+    if not isinstance(given, str):
+        if np.ndim(given) != 1 or len(given) != len(table):
+            raise TreecError(
+                f'The option "weights" must name a column, or give one number for each of the {len(table):,} rows.'
+            )
+        if (
+            isinstance(given, pd.Series)
+            and isinstance(table.content, pd.DataFrame)
+            and not given.index.equals(table.index)
+        ):
+            raise TreecError(
+                'The Series given as "weights" has another index than the table. Align them first.'
+            )
+        name, table = "weights", Table(pd.DataFrame({"weights": given}), "the options")
+    with table.reading(name):
+        column = read_as(table, name, ir.Kind.NUMBER)
+        weights = np.where(column.missing(), np.nan, column.values.astype(np.float64))
+        fine = (weights == 0) | ((weights >= 1e-30) & (weights <= MAX_COUNT / 1e20))
+        if (wrong := needed & ~fine).any():
+            row = int(wrong.argmax())
+            found = "a missing value" if np.isnan(weights[row]) else f"{weights[row]:g}"
+            raise CellError(f"A weight must be zero, or a number from 1e-30 to 1e30, not {found}.", row)
+        if not weights[needed].any():
+            raise CellError("Every weight is zero. Give some rows a weight.")
+    return weights
+
+
+def _read_folds(table: Table, name: str) -> Array:
+    column = infer(table, name)
+    with table.reading(name):
+        if column.missing().any():
+            raise CellError("This row has no fold. Give it one.", int(column.missing().argmax()))
+        distinct, folds = np.unique(column.values, return_inverse=True)
+        if not 2 <= len(distinct) <= 1000:
+            raise CellError(f"It names {len(distinct):,} folds, and cross-validation takes from 2 to 1,000.")
+    return folds
+
+
+def _append_validation(sample: Sample, table: Table, weights: Any) -> None:
+    targets = [bind_target(table, output) for output in sample.outputs]
+    kept = _has_target(table, [output.name for output in sample.outputs], targets)
+    if sample.weights is not None:
+        own = (
+            _read_weights(table, weights, kept)
+            if isinstance(weights, str) and weights in table.names
+            else None
+        )
+        sample.weights = np.concatenate([sample.weights, np.ones(kept.sum()) if own is None else own[kept]])
+    inputs = [bind(table, declared) for declared in sample.inputs]
+    sample.columns = [_joined(own, more.take(kept)) for own, more in zip(sample.columns, inputs, strict=True)]
+    sample.targets = [
+        _joined(own, more.take(kept)) for own, more in zip(sample.targets, targets, strict=True)
+    ]
+
+
+def _joined(first: Column, second: Column) -> Column:
+    values = np.concatenate([first.values, second.values])
+    missing = np.concatenate([first.missing(), second.missing()])
+    if first.kind is ir.Kind.INTEGER and values.dtype.kind == "f":
+        values = np.ceil(values)
+    return replace(first, values=values, gaps=None).without(missing)

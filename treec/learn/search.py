@@ -1,0 +1,199 @@
+"""The best split of every column at every node of a frontier."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from treec.arrays import Array, Threads, offsets
+from treec.learn import tasks as task_fields
+from treec.learn.criteria import AMOUNTS, scratch
+from treec.learn.cuts import best_cuts, bound_buckets
+from treec.learn.encoding import MISSING, Encoded
+from treec.learn.frontier import Frontier
+from treec.learn.merging import AT_ONCE, BEST_STAGE, MOST_MERGED, SIGNIFICANT, TWO_GROUPS, Merger
+from treec.learn.recipe import Recipe
+from treec.learn.significance import log_bonferroni, test_tables
+from treec.learn.subsets import best_subsets
+from treec.learn.tables import Tables, score_branches, tabulate
+from treec.learn.tally import SORT_KNOWN, Rows, batches, plan_exact
+from treec.learn.targets import Targets
+from treec.learn.tasks import CRITERIA, F_TEST, GAIN_RATIO, PEARSON, SQUARES
+from treec.learn.tree import Tree
+
+_TIE = 1e-12  # of a node's impurity: smaller differences are rounding
+C45_TIE = 1e-6
+_SCREENED_FROM = 256  # items; in smaller nodes sorting everything is as quick
+_QUARTILES = 4
+
+
+class Found(NamedTuple):
+    tasks: Array  # by column and node
+    codes: Array  # the codes and branches that tasks point to by `first_label`
+    branches: Array
+
+
+@dataclass
+class Search:
+    recipe: Recipe
+    encoded: Encoded
+    targets: Targets
+    directions: Array  # per column, its monotonic constraint
+    threads: Threads
+
+    def __post_init__(self) -> None:
+        recipe, targets = self.recipe, self.targets
+        self.criterion = CRITERIA[recipe.criterion]
+        self.ordered = self.encoded.ordered | (self.directions != 0)
+        self._one_dimensional = len(targets.outputs) == 1 and targets.n_channels <= 2
+        test = self.criterion if recipe.tests_significance else F_TEST if targets.has_values else PEARSON
+        stop = {"grouped": SIGNIFICANT, "binary": TWO_GROUPS, "multiway": AT_ONCE}[recipe.splits]
+        self._merger = Merger(
+            test,
+            BEST_STAGE if recipe.exhaustive else stop,
+            recipe.alpha_merge,
+            recipe.resplit,
+            self._one_dimensional,
+        )
+
+    def __call__(self, tree: Tree, frontier: Frontier) -> Found:
+        rows = Rows(self.encoded.codes, frontier, tree.means, self.targets.scales)
+        scanned = self.ordered & (not self.recipe.tests_significance)
+        question = self._question(tree, frontier)
+        cuts = self.tasks_for(question, np.flatnonzero(scanned), self.targets.n_channels)
+        tables = self.tasks_for(question, np.flatnonzero(~scanned), self.targets.n_channels)
+        if len(cuts):
+            forced = (tree.nodes["depth"][frontier.nodes] == 0) & (self.recipe.first_split is not None)
+            self._search_cuts(rows, cuts.reshape(-1, len(frontier)), forced)
+        return self.found(cuts, tables, self._search_tables(rows, tables))
+
+    def found(self, cuts: Array, tables: Array, labels: list[tuple[Array, Array]]) -> Found:
+        """Put the answers back in the order of the columns. `labels` has each batch's codes and branches."""
+        tables["first_label"] = offsets(tables["n_labels"])[:-1]
+        codes, branches = zip(*labels, (np.empty(0, np.uint32), np.empty(0, np.int32)), strict=True)
+        tasks = task_fields.joined(cuts, tables).reshape(len(self.ordered), -1)
+        in_order = tasks.take(np.argsort(tasks["column"][:, 0]), axis=0)
+        return Found(in_order, np.concatenate(codes), np.concatenate(branches))
+
+    def _question(self, tree: Tree, frontier: Frontier) -> Array:
+        """Per node, the fields of a task that are the same for every column."""
+        recipe, targets, nodes = self.recipe, self.targets, tree.nodes.take(frontier.nodes)
+        question = task_fields.at_nodes(frontier.nodes, frontier.starts, frontier.stops)
+        question["criterion"] = self.criterion
+        question["learns_missing"] = recipe.missing == "learn"
+        question["sizes_are_weights"] = recipe.sizes_are_weights
+        question["min_size"] = recipe.min_leaf * len(targets.outputs) - min(C45_TIE, recipe.min_leaf / 2)
+        question["slack"] = nodes["impurity"] * (C45_TIE if self.criterion == GAIN_RATIO else _TIE)
+        if self.directions.any():
+            centre = tree.means[frontier.nodes, 0]
+            question["bounded"], question["low"], question["high"] = (
+                True,
+                nodes["low"] - centre,
+                nodes["high"] - centre,
+            )
+            question["pseudo_amount"] = targets.pseudo_counts[-1]
+            question["pseudo_weight"] = targets.pseudo_counts.sum()
+        return question
+
+    def tasks_for(self, question: Array, columns: Array, n_channels: int) -> Array:
+        tasks = np.tile(question, (len(columns), 1))
+        tasks["column"] = columns[:, None]
+        for field, by_column in (
+            ("n_codes", self.encoded.n_codes),
+            ("ordered", self.ordered),
+            ("direction", self.directions),
+        ):
+            tasks[field] = by_column[columns, None]
+        plan_exact(tasks, n_channels)
+        return tasks.ravel()
+
+    def _search_cuts(self, rows: Rows, by_column: Array, forced: Array) -> None:
+        """Large nodes are first searched coarsely. Only buckets that might beat that best are then sorted."""
+        tasks = by_column.ravel()
+        screens = self.criterion == SQUARES and self.recipe.selection == "greedy"
+        coarse = self._plan_coarse(tasks, np.tile(~forced & screens, len(by_column)))
+        ceilings = np.full(len(SORT_KNOWN) + tasks["n_buckets"][coarse].sum(), -np.inf)
+        ceilings[: len(SORT_KNOWN)] = SORT_KNOWN
+        self.scan(rows, tasks, ceilings, bound=len(coarse) > 0)
+        if not len(coarse):
+            return
+        slack = by_column["slack"][0]
+        floors = np.maximum(by_column["merit"].max(axis=0) * (1 - 1e-9) - 2 * slack, slack)[
+            coarse % len(slack)
+        ]
+        promising = np.maximum.reduceat(ceilings, tasks["first_ceiling"][coarse]) >= floors
+        tasks["merit"][coarse] = -np.inf
+        again = tasks.take(coarse[promising])
+        again["floor"] = floors[promising]
+        self.scan(rows, again, ceilings)
+        task_fields.put(tasks, coarse[promising], again)
+
+    def _plan_coarse(self, tasks: Array, allowed: Array) -> Array:
+        sizes, n_codes, n_channels = tasks["stop"] - tasks["start"], tasks["n_codes"], self.targets.n_channels
+        wanted = np.minimum(2 * np.sqrt(sizes), sizes / (4 * n_channels))
+        coarse = np.flatnonzero(allowed & (sizes >= _SCREENED_FROM) & (wanted >= 16) & (n_codes > 4 * wanted))
+        shifts = np.ceil(np.log2(n_codes[coarse] / wanted[coarse])).astype(np.int64)
+        n_buckets = ((n_codes[coarse] - 2) >> shifts) + 2
+        tasks["shift"][coarse], tasks["n_buckets"][coarse], tasks["floor"][coarse] = shifts, n_buckets, np.inf
+        tasks["first_ceiling"][coarse] = len(SORT_KNOWN) + offsets(n_buckets)[:-1]
+        return coarse
+
+    def scan(self, rows: Rows, tasks: Array, ceilings: Array = SORT_KNOWN, bound: bool = False) -> None:
+        n_channels = rows.scales.shape[1]
+
+        def scan_batch(batch: slice) -> None:
+            some, sides = tasks[batch], scratch(n_channels)
+            counted = rows.tally(some, ceilings)
+            best_cuts(some, *counted, sides)
+            if bound:
+                bound_buckets(some, *counted, sides, ceilings)
+            if self.recipe.selection == "unbiased":
+                test_tables(self._merger.test, some, tabulate(some, counted, n_channels, _QUARTILES))
+
+        self.threads.each(scan_batch, batches(tasks, n_channels))
+
+    def _search_tables(self, rows: Rows, tasks: Array) -> list[tuple[Array, Array]]:
+        n_channels = self.targets.n_channels
+        lines = np.minimum(tasks["stop"] - tasks["start"], tasks["n_codes"])
+        merges = self.recipe.tests_significance or self.recipe.splits == "grouped"
+        cost = lines * (n_channels + AMOUNTS) // 4 + merges * 16 * np.minimum(lines, MOST_MERGED) ** 2
+        jobs = [tasks[batch] for batch in batches(tasks, n_channels, cost)]
+        return self.threads.each(partial(self._group, rows), jobs)
+
+    def _group(self, rows: Rows, tasks: Array) -> tuple[Array, Array]:
+        """Put each task's codes into branches, and score the result."""
+        recipe, n_channels = self.recipe, self.targets.n_channels
+        tables = tabulate(tasks, rows.tally(tasks), n_channels)
+        tasks["n_labels"] = tables.lengths
+        if recipe.selection == "unbiased":
+            test_tables(self._merger.test, tasks, tables)
+        if recipe.tests_significance or recipe.splits == "grouped":
+            branches = self._merger(tasks, tables)
+        elif recipe.splits == "binary":
+            branches = best_subsets(tasks, tables, self._one_dimensional)
+        else:
+            branches = tables.places()
+        split = (
+            tables
+            if recipe.splits == "multiway" and not recipe.tests_significance
+            else tables.merged(branches)[0]
+        )
+        if recipe.tests_significance:
+            test_tables(self._merger.test, tasks, split)
+            tasks["n_branches"] = split.lengths
+            adjusted = tasks["log_p"] + recipe.bonferroni * self._log_ways(tasks, tables)
+            tasks["merit"] = np.where(split.lengths > 1, -adjusted, -np.inf)
+        else:
+            score_branches(tasks, split.first, split.groups, scratch(n_channels))
+            if self.criterion == GAIN_RATIO and recipe.splits != "multiway":
+                tasks["log_tries"] = self._log_ways(tasks, tables)
+        return tables.codes, branches
+
+    def _log_ways(self, tasks: Array, tables: Tables) -> Array:
+        floating = (tasks["ordered"] > 0) & (np.append(tables.codes, 1)[tables.first[:-1]] == MISSING)
+        facts = (tasks["n_labels"], tasks["n_branches"], tasks["ordered"], floating)
+        ways = map(
+            partial(log_bonferroni, exhaustive=self.recipe.exhaustive), *(fact.tolist() for fact in facts)
+        )
+        return np.fromiter(ways, float)

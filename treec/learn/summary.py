@@ -1,0 +1,177 @@
+"""What training tells its user."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from treec import ir
+from treec.errors import listed, printable
+from treec.learn.frontier import Frontier
+from treec.learn.holdout import ROOT, Subtree
+from treec.learn.inputs import Reading
+from treec.learn.recipe import Recipe
+from treec.learn.sample import Sample
+from treec.learn.search import Search
+from treec.learn.tree import Tree
+
+_MOST_LISTED = 60
+
+
+class ColumnSummary(NamedTuple):
+    name: str
+    read_as: str
+    n_missing: int
+    left_out: str  # the reason, or ""
+    in_tree: bool
+
+
+@dataclass(repr=False)
+class Summary:
+    heading: list[str]
+    columns: list[ColumnSummary]
+    results: list[str]
+    subtrees: list[Subtree]
+
+    def __repr__(self) -> str:
+        shown = sorted(self.columns, key=lambda column: not (column.left_out or column.in_tree))[
+            :_MOST_LISTED
+        ]
+        lines = [("column", "read as", "missing", "")] + [
+            (
+                printable(column.name),
+                column.read_as,
+                f"{column.n_missing:,}" if column.n_missing else "",
+                f"left out: {column.left_out}" if column.left_out else "in the tree" * column.in_tree,
+            )
+            for column in self.columns
+            if column in shown
+        ]
+        widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+        table = [
+            f"  {a:{widths[0]}}  {b:{widths[1]}}  {c:>{widths[2]}}  {d}".rstrip() for a, b, c, d in lines
+        ]
+        if len(shown) < len(self.columns):
+            table.append(f"  and {len(self.columns) - len(shown):,} more")
+        return "\n".join([*self.heading, "", *table, "", *self.results])
+
+
+def summarise(
+    model: ir.Model, sample: Sample, tree: Tree, recipe: Recipe, subtrees: list[Subtree], stopped_by: str
+) -> Summary:
+    heading = [f"Trained {recipe.algorithm} on {sample.n_rows:,} rows."]
+    for count, lacking in (
+        (sample.n_without_target, "no target"),
+        (sample.n_without_weight, "a weight of zero"),
+    ):
+        if count:
+            heading.append(f"Left out {count:,} row{'s' * (count > 1)} with {lacking}.")
+    for output in model.outputs:
+        task = f"classify, as {listed(output.labels)}" if output.labels else "regress"
+        heading.append(f"Target {printable(output.name)}: {task}.")
+    tested = {declared.name for declared in model.inputs}
+    columns = [_describe(reading, reading.name in tested) for reading in sample.readings]
+    depth = len(list(tree.levels(ROOT))) - 1
+    size = (
+        f"The tree is one leaf: {stopped_by}"
+        if stopped_by
+        else f"{len(model.leaves):,} rules, depth {depth}."
+    )
+    results = [
+        size,
+        *_training_quality(model, sample, tree, recipe),
+        *_held_out_quality(model, tree, recipe, subtrees),
+    ]
+    return Summary(heading, columns, results, subtrees)
+
+
+def _describe(reading: Reading, in_tree: bool) -> ColumnSummary:
+    column = reading.column
+    if column is None:
+        return ColumnSummary(reading.name, "", 0, reading.left_out, False)
+    labels = (
+        f", {len(column.labels):,} labels" if column.labels and column.kind is not ir.Kind.BOOLEAN else ""
+    )
+    n_missing = int(np.count_nonzero(column.missing()))
+    return ColumnSummary(reading.name, f"{column.kind}{labels}", n_missing, reading.left_out, in_tree)
+
+
+def _training_quality(model: ir.Model, sample: Sample, tree: Tree, recipe: Recipe) -> list[str]:
+    """From the tree's own totals, unless rows were shared out in a way that scoring does not repeat."""
+    nodes = tree.reachable(ROOT)
+    leaves = nodes[~tree.is_split(nodes)]
+    scores = None
+    if recipe.spreads_missing and tree.nodes["count"][leaves].sum() > sample.n_rows:
+        from treec.runtime.evaluator import Evaluator
+
+        scores = Evaluator(model).score(sample.table)
+    weights = None if sample.weights is None else sample.weights[: sample.n_rows]
+    lines = []
+    for slot, (output, span) in enumerate(zip(model.outputs, tree.targets.spans, strict=True)):
+        actual, total = sample.targets[slot].values[: sample.n_rows], tree.weights[0, span].sum()
+        start = f"{printable(output.name)}: " * (len(model.outputs) > 1) + "On the training rows:"
+        if output.labels:
+            decisions = [leaf.decisions[slot] for leaf in model.leaves]
+            right = sum((each.counts or {}).get(each.value, 0) for each in decisions) / total  # type: ignore[arg-type]
+            right = np.average(scores.decided(slot) == actual, weights=weights) if scores else right
+            commonest = tree.weights[0, span].max() / total
+            lines.append(f"{start} accuracy {right:.1%}, against {commonest:.1%} for the commonest class.")
+        else:
+            mean = tree.means[0, span.start]
+            variance = np.average((actual.astype(float) - mean) ** 2, weights=weights)
+            explained = (
+                tree.weights[leaves, span.start] * (tree.means[leaves, span.start] - mean) ** 2
+            ).sum()
+            error = max(variance - explained / total, 0)
+            error = np.average((scores.decided(slot) - actual) ** 2, weights=weights) if scores else error
+            lines.append(
+                f"{start} RMSE {math.sqrt(error):.4g}, R² {1 - error / variance if variance else 1:.3f}."
+            )
+    return lines
+
+
+def _held_out_quality(model: ir.Model, tree: Tree, recipe: Recipe, subtrees: list[Subtree]) -> list[str]:
+    error = next((subtree.held_out_error for subtree in subtrees if subtree.chosen), None)
+    if error is None:
+        return []
+    output, root = model.outputs[0], tree.nodes[0]
+    if recipe.prune == "validation":
+        return [f"On the validation rows, which chose its size: {error:.3f} of a single leaf's error."]
+    start, per_row = "In the cross-validation that chose its size:", error * root["risk"] / root["weight"]
+    if len(model.outputs) > 1 or output.costs or output.class_weights:
+        return [f"{start} {error:.3f} of a single leaf's cost."]
+    return [
+        f"{start} accuracy {1 - per_row:.1%}." if output.labels else f"{start} RMSE {math.sqrt(per_row):.4g}."
+    ]
+
+
+def why_one_leaf(search: Search, tree: Tree, root: Frontier, was_split: bool) -> str:
+    recipe, node = search.recipe, tree.nodes[0]
+    size = node["weight"] if recipe.sizes_are_weights else node["count"] / len(search.targets.outputs)
+    if not len(search.ordered):
+        return "there is no column to split on."
+    if node["risk"] == 0:
+        return "one decision is already right for every row."
+    if recipe.max_depth == 0 or recipe.max_leaves == 1:
+        return f"{'max_leaves is 1' if recipe.max_depth else 'max_depth is 0'}."
+    if size < recipe.min_split:
+        counted = (
+            "the rows weigh" if recipe.sizes_are_weights and len(root.weights) else "the table's rows number"
+        )
+        return f"min_split is {recipe.min_split:g}, at min_leaf {recipe.min_leaf:g}, and {counted} {size:g}."
+    if was_split or recipe.cp >= 1:
+        setting = {"cp": f"cp {recipe.cp:g}", "error": f"confidence {recipe.confidence:g}"}.get(recipe.prune)
+        if recipe.prune == "none":
+            return "no split that c45 found lowers the errors, whatever prune is."
+        return f'prune="{recipe.prune}"{f", at {setting}," if setting else ""} removed every split. Try prune="none".'
+    tasks = search(tree, root).tasks
+    if not (tasks["merit"] > -np.inf).any():
+        return f"min_leaf is {recipe.min_leaf:g}, and no split leaves that many rows on each side."
+    if recipe.tests_significance and -tasks["merit"].max() > math.log(recipe.alpha_split):
+        return f"alpha_split is {recipe.alpha_split:g}, and no column is significant at that level."
+    if recipe.max_leaves and recipe.splits != "binary":
+        return (
+            f"no split that fits max_leaves {recipe.max_leaves} improves the criterion, {recipe.criterion}."
+        )
+    return f"no split that min_leaf {recipe.min_leaf:g} allows improves the criterion, {recipe.criterion}."

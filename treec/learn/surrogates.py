@@ -1,0 +1,69 @@
+"""Surrogate splits: for each other column, the split that agrees most with the chosen one."""
+
+import numpy as np
+
+from treec.arrays import Array, offsets, owners
+from treec.learn import tasks as task_fields
+from treec.learn.criteria import AMOUNTS, SIZE
+from treec.learn.frontier import Frontier, branches
+from treec.learn.routes import make_routes
+from treec.learn.search import Found, Search
+from treec.learn.tables import tabulate
+from treec.learn.tally import Rows, batches
+from treec.learn.targets import NO_VALUES
+from treec.learn.tree import UNDECIDED, Tree
+
+_FEWEST_EACH_WAY = 2
+_TIE = 1e-12
+
+
+def add_surrogates(search: Search, tree: Tree, frontier: Frontier) -> None:
+    """With the split's branch as the class, the best surrogate is the split with the fewest errors."""
+    ids = frontier.nodes
+    taken, counts, masses = branches(tree, search.encoded.codes, frontier)
+    items = frontier.positions()
+    items = items[taken[items] != UNDECIDED]
+    ends = offsets(tree.over_children(ids, counts))
+    weights = frontier.weights[items] if len(frontier.weights) else NO_VALUES
+    decided = Frontier(
+        ids, ends[:-1], ends[1:], frontier.rows[items], taken[items].astype(np.uint32), NO_VALUES, weights
+    )
+    rows = Rows(search.encoded.codes, decided, tree.means, np.ones((2, 2)))
+    majority = tree.over_children(ids, masses, np.maximum)
+
+    question = task_fields.at_nodes(ids, decided.starts, decided.stops)
+    question["criterion"], question["slack"] = task_fields.ERROR, majority * _TIE
+    question["min_size"] = _FEWEST_EACH_WAY * len(search.targets.outputs)
+    cuts = search.tasks_for(question, np.flatnonzero(search.ordered), 2)
+    tables = search.tasks_for(question, np.flatnonzero(~search.ordered), 2)
+    search.scan(rows, cuts)
+    cuts["merit"] += cuts["base"]
+    labels = [_vote(rows, tables[batch], tree) for batch in batches(tables, 2)]
+    found = search.found(cuts, tables, labels)
+
+    primary = tree.routes.take(tree.nodes["first_route"][ids])
+    agreement = np.round(found.tasks["merit"] / majority, 12)
+    agreement[primary["column"], np.arange(len(ids))] = 0
+    ranked = np.argsort(-agreement, axis=0, kind="stable")[: search.recipe.surrogates]
+    useful = np.take_along_axis(agreement, ranked, axis=0) > 1
+    _append(tree, ids, primary, found, ranked.T[useful.T], useful.sum(axis=0))
+
+
+def _vote(rows: Rows, tasks: Array, tree: Tree) -> tuple[Array, Array]:
+    """Each label goes where most of its rows go, and with the overall majority on a tie."""
+    tables = tabulate(tasks, rows.tally(tasks), 2)
+    task_of = owners(tables.lengths)
+    left, right = tables.groups[:, AMOUNTS:].T
+    votes = np.where(left == right, tree.nodes["fallback"][tasks["node"]][task_of], right > left)
+    sizes = np.bincount(2 * task_of + votes, tables.groups[:, SIZE], 2 * len(tasks)).reshape(-1, 2)
+    agreement = np.bincount(task_of, np.maximum(left, right), len(tasks))
+    tasks["merit"] = np.where(sizes.min(axis=1) >= tasks["min_size"], agreement, 0)
+    tasks["n_labels"] = tables.lengths
+    return tables.codes, votes
+
+
+def _append(tree: Tree, ids: Array, primary: Array, found: Found, columns: Array, counts: Array) -> None:
+    chosen = found.tasks.take(columns * len(ids) + owners(counts))
+    routes = np.concatenate([primary, make_routes(tree, chosen, found, chosen["falls"])])
+    order = np.argsort(np.concatenate([np.arange(len(ids)), owners(counts)]), kind="stable")
+    tree.set_routes(ids, routes[order], counts + 1)

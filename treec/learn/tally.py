@@ -1,0 +1,149 @@
+"""Count a batch of tasks into entries: the totals per task, code and channel, in order of code.
+
+This is all that split search sees of the rows. A task's codes fall into buckets of 2^shift, with missing
+alone in the first. Most buckets are summed whole, in a histogram. One whose ceiling reaches the task's
+floor is told apart code by code, by sorting its items.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from treec.arrays import Array, Record, kernel
+from treec.learn.frontier import Frontier
+
+ENTRY = np.dtype(
+    [("code", "u4"), ("channel", "u4"), ("size", "f8"), ("weight", "f8"), ("amount", "f8"), ("square", "f8")]
+)
+SORT_KNOWN = np.array([-np.inf, np.inf])  # the ceilings of a task that sorts all its known values
+
+_BATCH_BITS = 18  # a batch's work fits the processor's cache, and its task, code and item fit one sort key
+_TASK_COST = 32
+
+
+class Entries(NamedTuple):
+    first: Array  # per task, where its entries start; then where the last end
+    entries: Array
+
+
+def plan_exact(tasks: Array, n_channels: int) -> None:
+    """Tell every code apart: in a histogram where that is small, and otherwise by sorting."""
+    cells, sizes = tasks["n_codes"] * n_channels, tasks["stop"] - tasks["start"]
+    dense = cells <= np.maximum(np.minimum(4 * sizes, 2**16), sizes // 8)
+    tasks["shift"] = np.where(dense, 0, 32)
+    tasks["n_buckets"] = np.where(dense, tasks["n_codes"], 2)
+    tasks["floor"] = np.where(dense, np.inf, 0)
+    tasks["first_ceiling"] = 0
+
+
+def batches(tasks: Array, n_channels: int, extra_cost: Array | int = 0) -> list[slice]:
+    costs = tasks["stop"] - tasks["start"] + tasks["n_buckets"] * n_channels + _TASK_COST + extra_cost
+    alone = costs >> _BATCH_BITS > 0
+    begins = np.diff(np.cumsum(costs) >> _BATCH_BITS, prepend=-1) > 0
+    begins[1:] |= alone[:-1]
+    return [slice(*ends) for ends in pairwise([*np.flatnonzero(begins).tolist(), len(tasks)])]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Counts from rows in memory."""
+
+    codes: Array
+    frontier: Frontier
+    centres: Array  # by node and channel; taken off the values, to keep their squares accurate
+    scales: Array
+
+    def tally(self, tasks: Array, ceilings: Array = SORT_KNOWN) -> Entries:
+        n_channels = self.scales.shape[1]
+        item_bits = _BATCH_BITS if len(tasks) > 1 else 32
+        cells = np.zeros(int(tasks["n_buckets"].sum()) * n_channels, ENTRY)
+        keys = np.empty(int((tasks["stop"] - tasks["start"])[tasks["floor"] < np.inf].sum()), np.uint64)
+        shared = (tasks, *self.frontier.items[1:], self.centres, item_bits, cells)
+        keys = keys[: _count(self.codes, self.frontier.rows, ceilings, n_channels, *shared, keys)]
+        keys.sort()
+        found = Entries(np.zeros(len(tasks) + 1, np.int64), np.empty(len(cells) + len(keys), ENTRY))
+        _collect(self.scales, *found, *shared, keys)
+        return found
+
+
+@kernel
+def _add(entry: Record, item: int, values: Array, weights: Array, centre: float) -> None:
+    weight = weights[item] if len(weights) else 1.0
+    entry.size += 1
+    entry.weight += weight
+    if len(values):
+        value = values[item] - centre
+        entry.amount += weight * value
+        entry.square += weight * value * value
+
+
+@kernel
+def _count(
+    codes: Array, rows: Array, ceilings: Array, n_channels: int, tasks: Array, channels: Array,
+    values: Array, weights: Array, centres: Array, item_bits: int, cells: Array, keys: Array,
+) -> int:  # fmt: skip
+    n_keys = first_cell = 0
+    for place in range(len(tasks)):
+        task = tasks[place]
+        column, centre = codes[task.column], centres[task.node]
+        shift, floor, start = np.uint64(task.shift), task.floor, task.start
+        round_up = np.uint64((1 << task.shift) - 1)
+        own_cells, own_ceilings = cells[first_cell:], ceilings[task.first_ceiling :]
+        keys_before = n_keys
+        for item in range(np.uint64(start), np.uint64(task.stop)):
+            code = np.uint64(column[rows[item]])
+            bucket = (code + round_up) >> shift
+            if floor < np.inf and own_ceilings[bucket] >= floor:
+                keys[n_keys] = (
+                    place << (32 + _BATCH_BITS) | np.int64(code) << item_bits | np.int64(item) - start
+                )
+                n_keys += 1
+            else:
+                channel = channels[item]
+                cell = own_cells[bucket * np.uint64(n_channels) + channel]
+                _add(cell, item, values, weights, centre[channel] if len(values) else 0.0)
+        task.n_keys = n_keys - keys_before
+        first_cell += task.n_buckets * n_channels
+    return n_keys
+
+
+@kernel
+def _collect(
+    scales: Array, first: Array, entries: Array, tasks: Array, channels: Array,
+    values: Array, weights: Array, centres: Array, item_bits: int, cells: Array, keys: Array,
+) -> None:  # fmt: skip
+    n_entries = cell = key = 0
+    for place in range(len(tasks)):
+        task = tasks[place]
+        last_key = key + task.n_keys
+        for bucket in range(task.n_buckets):
+            end = bucket << task.shift
+            for channel in range(scales.shape[1]):
+                if cells[cell].size:
+                    entries[n_entries] = cells[cell]
+                    entries[n_entries].code, entries[n_entries].channel = end, channel
+                    n_entries += 1
+                cell += 1
+            while key < last_key:
+                code = np.int64(keys[key]) >> item_bits & 0xFFFF_FFFF
+                if code > end:
+                    break
+                item = task.start + (np.int64(keys[key]) & (1 << item_bits) - 1)
+                entry = entries[n_entries]
+                entry.code, entry.channel = code, channels[item]
+                entry.size = entry.weight = entry.amount = entry.square = 0.0
+                _add(entry, item, values, weights, centres[task.node, entry.channel] if len(values) else 0.0)
+                n_entries += 1
+                key += 1
+        first[place + 1] = n_entries
+        for entry in entries[first[place] : n_entries]:
+            if task.sizes_are_weights:
+                entry.size = entry.weight
+            if not len(values):
+                entry.amount = entry.square = entry.weight
+            heavier, larger = scales[0, entry.channel], scales[1, entry.channel]
+            entry.weight *= heavier
+            entry.amount *= heavier * larger
+            entry.square *= heavier * larger * larger

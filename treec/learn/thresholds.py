@@ -1,0 +1,65 @@
+"""Where in the gap between two neighbouring values a threshold goes."""
+
+import numpy as np
+
+from treec.arrays import Array
+from treec.data.column import DAY
+from treec.ir import Kind
+
+_ROUND_STEPS = {
+    Kind.INTEGER: [10**power for power in range(1, 19)],
+    Kind.TIMESTAMP: [10**3, 10**6, 60 * 10**6, 3600 * 10**6, DAY],
+}
+
+
+def near_middle(kind: Kind, low: Array, high: Array) -> Array:
+    """The roundest value in the middle half of each gap: at least `low`, and below `high`."""
+    if kind is not Kind.NUMBER:
+        low, high = low.astype(np.int64), high.astype(np.int64)
+        middle: Array = (low >> 1) + ((high - 1) >> 1) + (low & (high - 1) & 1)
+        reach, best = (high >> 2) - (low >> 2), middle
+        for step in _ROUND_STEPS.get(kind, []):
+            rounded = (middle + step // 2) // step * step
+            fits = (np.abs(rounded - middle) <= reach) & (low <= rounded) & (rounded < high)
+            best = np.where(fits, rounded, best)
+        return best
+    low, high = _finite(low.astype(np.float64), high.astype(np.float64))
+    quarter = high / 4 - low / 4
+    return _shortest(low + quarter, np.minimum(high - quarter, np.nextafter(high, -np.inf)), low)
+
+
+def at_data_value(kind: Kind, distinct: Array, low: Array, high: Array) -> Array:
+    """The largest value of the whole column that is not above the middle of each gap."""
+    if kind is not Kind.NUMBER:
+        return distinct[np.searchsorted(distinct, near_middle(Kind.DATE, low, high), "right") - 1]
+    start, end = _finite(low.astype(np.float64), high.astype(np.float64))
+    middle = start / 2 + end / 2
+    # A middle can round to just below the data value that it equals.
+    allowed = np.minimum(middle + (end / 2 - start / 2) * 1e-9, np.nextafter(end, -np.inf))
+    found = distinct[np.searchsorted(distinct, allowed, "right") - 1]
+    value = np.maximum(found.astype(np.float64), start)
+    if distinct.dtype != np.float32:
+        return value
+    following = np.nextafter(value.astype(np.float32), np.float32(np.inf)).astype(np.float64)
+    return _shortest(value, np.nextafter(following, -np.inf), value)
+
+
+def _finite(low: Array, high: Array) -> tuple[Array, Array]:
+    """A rule cannot name infinity, so a gap that reaches it shrinks to the side that is finite."""
+    with np.errstate(over="ignore"):
+        below = np.where(np.isinf(high), 0, np.maximum(high - np.abs(high) - 1, np.finfo(float).min))
+        low = np.where(np.isinf(low), below, low)
+        return low, np.where(np.isinf(high), np.nextafter(low, np.inf), high)
+
+
+def _shortest(start: Array, end: Array, fallback: Array) -> Array:
+    """The number from `start` to `end` that has the fewest digits."""
+    with np.errstate(all="ignore"):
+        middle = start / 2 + end / 2
+        best = np.where((start <= middle) & (middle <= end), middle, fallback)
+        finest = np.floor(np.log10(end - start))
+        for power in (finest - 1, finest, finest + 1):
+            unit = 10.0 ** np.abs(power)
+            rounded = np.where(power < 0, np.rint(middle * unit) / unit, np.rint(middle / unit) * unit)
+            best = np.where((start <= rounded) & (rounded <= end), rounded, best)
+    return best + 0.0
