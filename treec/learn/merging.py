@@ -181,7 +181,8 @@ def _merge_alike(
 def _most_alike(test: int, work: Array, candidates: Array, group: int, pair: Array) -> int:
     best, chosen = -np.inf, -1
     for other in candidates:
-        if other != group and ((found := _likeness(test, work, group, other, pair)) > best or chosen < 0):
+        found = _likeness(test, work, group, other, pair)
+        if other != group and (found > best or chosen < 0):
             best, chosen = found, other
     return chosen
 

@@ -16,7 +16,7 @@ def near_middle(kind: Kind, low: Array, high: Array) -> Array:
     """The roundest value in the middle half of each gap: at least `low`, and below `high`."""
     if kind is not Kind.NUMBER:
         low, high = low.astype(np.int64), high.astype(np.int64)
-        middle: Array = (low >> 1) + ((high - 1) >> 1) + (low & (high - 1) & 1)
+        middle = _halfway(low, high - 1)
         reach, best = (high >> 2) - (low >> 2), middle
         for step in _ROUND_STEPS.get(kind, []):
             rounded = (middle + step // 2) // step * step
@@ -31,7 +31,7 @@ def near_middle(kind: Kind, low: Array, high: Array) -> Array:
 def at_data_value(kind: Kind, distinct: Array, low: Array, high: Array) -> Array:
     """The largest value of the whole column that is not above the middle of each gap."""
     if kind is not Kind.NUMBER:
-        return distinct[np.searchsorted(distinct, near_middle(Kind.DATE, low, high), "right") - 1]
+        return distinct[np.searchsorted(distinct, _halfway(low, high), "right") - 1]
     start, end = _finite(low.astype(np.float64), high.astype(np.float64))
     middle = start / 2 + end / 2
     # A middle can round to just below the data value that it equals.
@@ -42,6 +42,13 @@ def at_data_value(kind: Kind, distinct: Array, low: Array, high: Array) -> Array
         return value
     following = np.nextafter(value.astype(np.float32), np.float32(np.inf)).astype(np.float64)
     return _shortest(value, np.nextafter(following, -np.inf), value)
+
+
+def _halfway(low: Array, high: Array) -> Array:
+    """Rounded down, and without overflow."""
+    low, high = low.astype(np.int64), high.astype(np.int64)
+    middle: Array = (low >> 1) + (high >> 1) + (low & high & 1)
+    return middle
 
 
 def _finite(low: Array, high: Array) -> tuple[Array, Array]:
