@@ -1,11 +1,13 @@
-"""Checking, comparing, explaining and refitting. A model is a `Model` or the path of its file."""
+"""Checking, comparing, refitting and building. A model is a `Model` or the path of its file."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from treec import ir
 from treec.api.model import Model, _table
+from treec.errors import TreecError, listed
 from treec.files import PathLike
 from treec.workflow.model_files import load_model, parse_located, read_source
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from treec.workflow.building import Built
     from treec.workflow.checking import Finding
     from treec.workflow.diffing import Diff
+    from treec.workflow.refitting import RefitReport
 
 
 def check(model: Model | PathLike) -> list[Finding]:
@@ -44,6 +47,48 @@ def diff(
     from treec.workflow.diffing import diff_models
 
     return diff_models(_rules(old), _rules(new), None if data is None else _table(data, text), target, limit)
+
+
+def refit(
+    model: Model | PathLike,
+    data: Any,
+    *,
+    target: str | None = None,
+    add: bool = False,
+    relabel: bool = False,
+    keep: str | Sequence[str] = (),
+    regrow: str | Sequence[str] = (),
+    **options: Any,
+) -> tuple[Model, RefitReport]:
+    """A copy of the model with counts from `data`, and a report of where the data disagrees with it.
+
+    `add` adds to the old counts. `relabel` makes decisions follow the counts, but for policy rules and
+    those in `keep`. `regrow` names a rule, or rules whose block, to train anew, and touches nothing else;
+    `options` then override those of the file's learner line.
+    """
+    from treec.learn.options import checked, names
+    from treec.workflow import refitting, regrowing
+
+    options = {name: value for name, value in options.items() if value is not None}
+    checked({name: value for name, value in options.items() if name != "algorithm"})
+    text: dict[str, str] = {
+        name: options.pop(name) for name in ("encoding", "decimal", "date_format") if name in options
+    }
+    rules, parts = _rules(model), names(regrow)
+    if parts and (add or relabel or keep):
+        raise TreecError("Regrowing leaves the other rules untouched. Add or relabel in a run of its own.")
+    if not parts and (stray := options.keys() - {"weights", "threads"}):
+        raise TreecError(
+            f"The option {listed(sorted(stray))} applies only with regrow. Name a rule to regrow."
+        )
+    table = _table(data, text)
+    if parts:
+        result, report = regrowing.regrow(rules, table, parts, target, options)
+    else:
+        result, report = refitting.recount(
+            rules, table, target, options.get("weights"), add, relabel, names(keep)
+        )
+    return Model(result), report
 
 
 def build(config: PathLike | None = None, *, check: bool = False) -> list[Built]:

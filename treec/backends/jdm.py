@@ -26,10 +26,10 @@ def emit(
     refuse_blends(model, "JDM")
     inputs, table, results = model.used_inputs, flatten(model), answers(model, outputs, rename)
     for result in results:
-        if "." in result.name:
+        if (plain := result.name.replace(".", "_").strip()) != result.name:
             raise TreecError(
-                f"JDM would read the dot in the output {show(result.name)} as a nested field. "
-                f"Rename it, as in --rename {show(result.name + '=' + result.name.replace('.', '_'))}."
+                f"JDM trims the name {show(result.name)}, and reads a dot in it as a nested field. "
+                f"Rename the output, as in --rename {show(f'{result.name}={plain}')}."
             )
     writer = CellWriter(inputs, list(map(_term, inputs)), _literal, "", _none_of, "==")
     headers = writer.headers(table)

@@ -39,11 +39,10 @@ def emit(
     taken = [target.name, *(declared.name for declared in inputs)]
     results = answers(model, outputs, rename, taken[1:])
     taken += [result.name for result in results]
-    # Integers are declared as doubles, which engines neither truncate nor take for 0 when missing.
     fields = [
         (
             declared.name,
-            "categorical" if declared.labels or declared.kind is Kind.DATE else "continuous",
+            "categorical" if _field_type(declared) == "string" else "continuous",
             _field_type(declared),
             [
                 marker.isoformat() if isinstance(marker, date) else _value(marker)
@@ -92,8 +91,9 @@ def _free(name: str, taken: list[str]) -> str:
 
 
 def _field_type(declared: ir.Input) -> str:
-    held = declared.label_type if declared.labels else str if declared.kind is Kind.DATE else float
-    return _TYPES[float if held is int else held]
+    """PMML4S takes a null integer for 0 and a null boolean for false, and cannot compare dates."""
+    as_text = declared.label_type is not int if declared.labels else declared.kind is Kind.DATE
+    return "string" if as_text else "double"
 
 
 def _value(value: ir.Value) -> str:

@@ -16,7 +16,9 @@ COMMANDS = (
     "check",
     "fmt",
     "diff",
+    "refit",
     "build",
+    "explain",
 )
 
 

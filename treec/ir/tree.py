@@ -16,6 +16,10 @@ class Decision:
     counts: dict[Label, float] | None = None  # for classes; a class left out has none
     rows: float | None = None  # for a number
 
+    @property
+    def is_counted(self) -> bool:
+        return self.counts is not None or self.rows is not None
+
 
 @dataclass(slots=True)
 class Leaf:

@@ -26,7 +26,7 @@ def check_blends(model: Model) -> None:
         decision = leaf.decisions[0]
         if len(model.outputs) > 1:
             raise RuleError(leaf.id, "A model with several outputs cannot blend. Remove the blend lines.")
-        if decision.counts is None and decision.rows is None:
+        if not decision.is_counted:
             raise RuleError(
                 leaf.id,
                 f"Rule {leaf.id} is under a blend and has no {'counts' if output.labels else 'rows'}. "

@@ -127,5 +127,4 @@ def domain(declared: ir.Input) -> Region:
 
 
 def all_rows(inputs: tuple[ir.Input, ...], budget: Budget) -> Space:
-    box = list(map(domain, inputs))
-    return Space(box, [], box, budget)
+    return Space(list(map(domain, inputs)), [], budget)

@@ -19,7 +19,7 @@ from treec.passes.examples import example_value
 from treec.passes.interpret import Answer, Interpreter
 from treec.passes.lowered import Guard, Join, Test, join
 from treec.passes.regions import NOTHING, declared_values
-from treec.passes.spaces import Box, Budget, Constraint, Space, TooComplexError
+from treec.passes.spaces import Budget, Constraint, Space, TooComplexError
 from treec.trampoline import Recursive, run
 
 Row = dict[str, ir.Value | None]
@@ -156,6 +156,8 @@ class Comparer:
             old, new, space = step
             if isinstance(old.stop, Block) or isinstance(new.stop, Block):
                 stack.append(self._descend(old, new, space))
+            elif space.sample is None:
+                continue
             elif isinstance(old.stop, ir.Leaf) and isinstance(new.stop, ir.Leaf):
                 yield Change(self._old.verdict(old.stop), self._new.verdict(new.stop), space)
             else:
@@ -171,11 +173,12 @@ class Comparer:
         self._budget.spend(4)
         if self._old.signature(old) == self._new.signature(new):
             return
-        inside: Space | None = space
-        for block, place, taken in ways:
-            if inside:
-                inside = block.enter(inside, place) if taken else inside.where(None, block.passed(place))
-        if inside:
+        inside = space.narrowed(
+            [block.ways[place].constraint for block, place, taken in ways if taken],
+            [cubes for block, place, _ in ways for cubes in block.passed(place)],
+        )
+        # A space is searched only once something in it looks different.
+        if inside and space.sample is not None:
             yield old, new, inside
 
     def _descend(self, old: _Place, new: _Place, space: Space) -> Iterator[_Step]:
@@ -234,16 +237,17 @@ class Comparer:
                     stack.append(([*rest, *(way.child for way in arms)], space))
                 continue
             self._budget.spend(10 * sum(len(side.model.leaves) + len(self.inputs) for side, _ in sides))
-            row = self._row(space.sample)
+            row = self._row(space)
             old, new = (side.verdict(reader.answer(own_row(side.model, row))) for side, reader in sides)
             if decision_key(old.values) != decision_key(new.values):
                 yield Change(old, new, space)
 
-    def _row(self, box: Box) -> Row:
+    def _row(self, space: Space) -> Row:
         """An input that does not matter is left missing."""
+        assert space.sample is not None
         return {
             declared.name: None if region == whole else example_value(declared, region)
-            for declared, region, whole in zip(self.inputs, box, self._everywhere.box, strict=True)
+            for declared, region, whole in zip(self.inputs, space.sample, self._everywhere.box, strict=True)
         }
 
     def example(self, change: Change) -> Row:
@@ -255,4 +259,4 @@ class Comparer:
         self._budget.left = _EXAMPLE_STEPS
         with suppress(TooComplexError):
             space = space.where(Constraint(join(True, possible), self._budget)) or space
-        return self._row(space.sample)
+        return self._row(space)

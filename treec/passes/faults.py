@@ -76,6 +76,7 @@ class Inspector:
     def _inspect(self, block: Block, space: Space) -> list[tuple[Block, Space]]:
         inner = []
         entry: Space | None = space
+        exhausted = False  # once no row is left, one proof serves for all the arms that follow
         for place, way in enumerate(block.ways):
             if way.arm is None:
                 continue
@@ -90,7 +91,8 @@ class Inspector:
             if block.choice.blend:
                 inside = self._where(space, self._blended_guard(block, place))
             else:
-                inside = block.enter(space, place)
+                inside = None if exhausted else block.enter(space, place)
+                exhausted = exhausted or not (inside or space.where(None, block.passed(place)))
             meeting = inside or entry.where(way.constraint)
             if way.arm.condition:
                 self._judge(way.arm, way.arm.condition, entry, meeting is not None)
@@ -174,4 +176,4 @@ def _is_trained(stop: Stop) -> bool:
     """Training chose where a split sends missing values, so only the arms that people add get a note."""
     while isinstance(stop, Block):
         stop = stop.ways[-1].child
-    return isinstance(stop, ir.Leaf) and (stop.decisions[0].counts, stop.decisions[0].rows) != (None, None)
+    return isinstance(stop, ir.Leaf) and stop.decisions[0].is_counted and stop.reason is None

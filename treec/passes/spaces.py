@@ -8,7 +8,7 @@ the inputs judges a whole list of rules.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import accumulate
 from operator import and_, or_, xor
 
@@ -17,7 +17,8 @@ from treec.passes.regions import MISSING, NOTHING, Region
 
 Box = list[Region]
 Cube = dict[int, Region]
-Exclusions = list[tuple["Cover", int]]
+Excluded = tuple["Cover", int]  # some of a cover's cubes
+Exclusions = list[Excluded]
 
 _BASE_STEPS = 5_000_000  # a step is about a look-up in a cover
 _STEPS_PER_RULE = 2_000
@@ -154,34 +155,36 @@ class Constraint:
 
 
 class Space:
-    """A set of rows that is known not to be empty."""
-
-    __slots__ = ("box", "budget", "exclusions", "sample")
-
-    def __init__(self, box: Box, exclusions: Exclusions, sample: Box, budget: Budget) -> None:
+    def __init__(self, box: Box, exclusions: Exclusions, budget: Budget) -> None:
         self.box = box
         self.exclusions = exclusions
-        self.sample = sample  # a box of rows that are all inside
         self.budget = budget
 
+    @cached_property
+    def sample(self) -> Box | None:
+        """A box of rows that are all inside; None if the space is empty."""
+        return self._search(self.box, self.exclusions) if self.exclusions else self.box
+
     def where(
-        self, constraint: Constraint | None = None, exclusions: Sequence[tuple[Cover, int]] = ()
+        self, constraint: Constraint | None = None, exclusions: Sequence[Excluded] = ()
     ) -> "Space | None":
         """The rows that meet the constraint and lie in none of the cubes, if there are any."""
+        space = self.narrowed([constraint] if constraint else [], exclusions)
+        return space if space and space.sample is not None else None
+
+    def narrowed(self, constraints: Sequence[Constraint], exclusions: Sequence[Excluded]) -> "Space | None":
+        """As `where`, but with no search: a space that comes back may still be empty."""
         box = self.box.copy()
         pending = [*self.exclusions, *exclusions]
         self.budget.spend(10)
-        if constraint:
+        for constraint in constraints:
             pending += constraint.exclusions
             for test in constraint.tests:
                 box[test.input] &= test.region
                 if box[test.input] == NOTHING:
                     return None
         left = self._propagate(box, pending)
-        if left is None:
-            return None
-        sample = self._search(box, left)
-        return None if sample is None else Space(box, left, sample, self.budget)
+        return None if left is None else Space(box, left, self.budget)
 
     def exceptions(self) -> list[Cube]:
         """The cubes left out of the box, less the tests that the box implies and the cubes inside others."""

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from treec.workflow.impact import Impact
 
 DEFAULT_LIMIT = 50
-_MOST_COUNTED = 1_000
+_MOST_SOUGHT = 200
+_MOST_SOUGHT_WITH_DATA = 1_000  # more, since those with the most rows are listed first
 
 
 @dataclass
@@ -63,7 +64,7 @@ def diff_models(
         raise TreecError("A target needs data. Give the table that holds it.")
     diff = Diff(tuple(output.name for output in old.outputs))
     comparer = Comparer(old, new)
-    changes = _search(comparer, diff, max(limit, _MOST_COUNTED))
+    changes = _search(comparer, diff, max(limit, _MOST_SOUGHT if table is None else _MOST_SOUGHT_WITH_DATA))
     moved: Counter[tuple[str, str]] = Counter()
     if table is not None:
         from treec.workflow.impact import measure_impact

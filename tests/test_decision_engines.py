@@ -1,0 +1,130 @@
+"""The real engines give the evaluator's decision and rule."""
+
+from functools import cache
+
+import decision_engines
+import pytest
+import reference
+from random_models import bushy_model, chain_model, random_model, random_rows
+from samples import CREDIT_LIMIT, edited
+from small_models import Writer, every_row, joined, policy_list
+
+import treec
+from treec.ir import Kind
+from treec.passes.interpret import Interpreter
+from treec.passes.output_names import output_columns
+from treec.passes.probes import probe_rows
+
+pytestmark = decision_engines.needed
+
+
+@pytest.fixture(scope="module", params=["jdm", "dmn", "pmml"])
+def agrees(request):
+    target = request.param
+    with getattr(decision_engines, target)() as score:
+
+        def check(model, rows=(), outputs="prediction,rule", aliases=None):
+            rows = [*probe_rows(model, 400), *rows]
+            rows = [row for row in rows if all(decision_engines.can_hold(target, v) for v in row.values())]
+            aliases = aliases if aliases and target == "dmn" else {}
+            text = treec.Model(model).compile(target, outputs=outputs, rename=aliases)
+            given = [
+                {aliases.get(part.name, part.name): row[part.name] for part in model.used_inputs}
+                for row in rows
+            ]
+            results = score(text, given)
+            judge, reasons = Interpreter(model), {leaf.id: leaf.reason for leaf in model.leaves}
+            assert rows
+            for row, result in zip(rows, results, strict=True):
+                answer = judge.answer(row)
+                assert result, row
+                assert (result["rule"], result.get("reason")) == (answer.rule, reasons[answer.rule]), row
+                for name, kind, slot, code in output_columns(model, outputs):
+                    if kind == "prediction":
+                        assert result[name] == answer.values[slot], row
+                    elif kind == "proba":
+                        assert result[name] == answer.probabilities[slot][code], row
+            return results
+
+        check.target = target
+        yield check
+
+
+def test_the_sample(agrees):
+    model = treec.parse(edited('"decline"\n', '"decline" because "In arrears"\n')).ir
+    agrees(model, random_rows(model, 300), "prediction,rule,proba,fingerprint")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_overlapping_rules_on_every_row(agrees, seed):
+    writer = Writer(seed)
+    agrees(writer.model(writer.tree()).ir, every_row(writer.names))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_models(agrees, seed):
+    for attempt in range(seed * 100, seed * 100 + 100):
+        kinds = [kind for kind in Kind if kind is not Kind.TIMESTAMP or agrees.target != "pmml"]
+        outputs = [["class"], ["number"]][seed % 4 == 0] if agrees.target == "pmml" else None
+        model = random_model(attempt, blends=False, outputs=outputs, kinds=kinds, huge=agrees.target == "jdm")
+        aliases = {declared.name: f"x{index}" for index, declared in enumerate(model.used_inputs)}
+        asked = "prediction,rule" + ",proba" * any(output.labels for output in model.outputs)
+        try:
+            agrees(model, random_rows(model, 60, seed, fractions=True), asked, aliases)
+        except treec.TreecError as refusal:
+            assert any(
+                cause in str(refusal) for cause in ("finer than the milliseconds", "28 digits", "JDM trims")
+            )
+        else:
+            return
+    pytest.fail("Every model was refused.")
+
+
+def test_large_models(agrees):
+    agrees(treec.parse(joined(*policy_list(100))).ir)
+    agrees(bushy_model(300))
+    agrees(chain_model(300))
+
+
+def test_one_rule(agrees):
+    agrees(treec.parse('treec 1\nmodel m\noutput y: number\nonly: y = -2.5 because "<&>"').ir)
+
+
+@pytest.mark.parametrize(
+    "name", ["opened on", "el-salvador-aid", "years in job", "a.b", "größe", "duration", "d"]
+)
+def test_names_that_feel_allows(agrees, name):
+    agrees(
+        treec.parse(
+            CREDIT_LIMIT.replace("income", f"`{name}`")
+            .replace("`opened on`: date", "day: date")
+            .replace("`opened on` < 2", "day < 2")
+        ).ir
+    )
+
+
+def test_zen_refuses_a_value_of_the_wrong_type():
+    with decision_engines.jdm() as score:
+        text = treec.parse(CREDIT_LIMIT).compile("jdm")
+        for row in ({"income": "20000"}, {"opened on": "1/2/2020"}):
+            with pytest.raises(RuntimeError, match=next(iter(row)).split()[0]):
+                score(text, [row])
+
+
+@cache
+def trained(name, algorithm, missing):
+    frame, target = reference.load(name)
+    return treec.train(frame, target, algorithm, **({"missing": missing} if missing else {})), frame
+
+
+@pytest.mark.parametrize("name", reference.names())
+@pytest.mark.parametrize("learner", ["cart", "cart surrogate", "c45", "chaid"])
+def test_trained_on_the_reference_data(agrees, name, learner):
+    algorithm, _, missing = learner.partition(" ")
+    if algorithm == "c45" and name not in reference.names("classification"):
+        pytest.skip("C4.5 does not regress")
+    model, frame = trained(name, algorithm, missing)
+    rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+    results = agrees(model.ir, rows)[-len(rows) :]
+    assert [result["rule"] for result in results] == model.apply(frame).tolist()
+    assert [result["prediction"] for result in results] == model.predict(frame).tolist()

@@ -1,0 +1,190 @@
+"""Renew a model's counts from new data."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treec import ir
+from treec.arrays import Array
+from treec.data.table import Table
+from treec.dsl.literals import write_name, write_value
+from treec.errors import TreecError, counted, listed
+from treec.ir import counts
+from treec.ir.validate import lookup
+from treec.ir.validate_blends import RuleError, check_blends
+from treec.learn.outputs import bind_target
+from treec.learn.rules import _short
+from treec.learn.sample import _has_target, _read_weights
+from treec.passes.graft import rebuild
+from treec.workflow.routing import Router
+
+_DIGITS = 12
+_STANDARD_ERRORS = 2  # by which a mean must miss a written number to disagree with it
+_MOST_LISTED = 30
+
+
+class Disagreement(NamedTuple):
+    rule: str
+    output: str
+    written: ir.Label | float
+    favoured: ir.Label | float  # by the rule's counts, or the mean of its rows
+    rows: float
+    relabelled: bool
+
+
+@dataclass
+class RefitReport:
+    rows: int = 0
+    rows_without_target: int = 0
+    disagreements: list[Disagreement] = field(default_factory=list)
+    unreached: list[str] = field(default_factory=list)  # rules that no row of the data reached
+    removed: list[str] = field(default_factory=list)  # by regrowing
+    added: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        lines = [f"Used {counted(self.rows, 'row')}."]
+        if self.rows_without_target:
+            lines[0] += f" Left out {self.rows_without_target:,} with no target."
+        if self.added:
+            lines.append(f"Replaced {listed(self.removed)} with {listed(self.added)}.")
+        for found in self.disagreements[:_MOST_LISTED]:
+            favoured = (
+                f"{found.favoured:.6g}" if isinstance(found.favoured, float) else write_value(found.favoured)
+            )
+            lines.append(
+                f"{write_name(found.rule)}: {write_name(found.output)} = {write_value(found.written)}, "
+                f"but the data favours {favoured} ({counted(round(found.rows, 1), 'row')}). "
+                + ("Relabelled." if found.relabelled else "Kept.")
+            )
+        if len(self.disagreements) > _MOST_LISTED:
+            lines.append(f"{len(self.disagreements) - _MOST_LISTED:,} more decisions disagree with the data.")
+        if self.unreached:
+            lines.append(f"No row reached {listed(self.unreached)}.")
+        return "\n".join(lines + self.remarks)
+
+
+class Batch:
+    """The rows that have a target and a weight."""
+
+    def __init__(self, model: ir.Model, table: Table, target: str | None, weights: Any) -> None:
+        if target is not None and len(model.outputs) > 1:
+            raise TreecError("This model has several outputs. Name the columns of labels after them.")
+        self.table = table
+        self.outputs = tuple(replace(output, name=target or output.name) for output in model.outputs)
+        self.targets = [bind_target(table, output) for output in self.outputs]
+        known = _has_target(table, [output.name for output in self.outputs], self.targets)
+        self.weighted_by = (
+            (model.learner.options if model.learner else {}).get("weights") if weights is None else weights
+        )
+        found = _read_weights(table, self.weighted_by, known)
+        rows = np.flatnonzero(known if found is None else known & (found > 0))
+        self.arrivals = Router(model, table).arrivals(
+            rows, np.ones(len(rows)) if found is None else found[rows]
+        )
+        self.report = RefitReport(len(rows), int((~known).sum()))
+
+
+def recount(
+    model: ir.Model,
+    table: Table,
+    target: str | None = None,
+    weights: Any = None,
+    add: bool = False,
+    relabel: bool = False,
+    keep: Iterable[str] = (),
+) -> tuple[ir.Model, RefitReport]:
+    ids = dict.fromkeys(leaf.id for leaf in model.leaves)
+    for rule in (keep := set(keep)):
+        lookup(rule, ids, "a rule's id")
+    batch = Batch(model, table, target, weights)
+    arrivals = {
+        place.id: (rows, shares) for place, rows, shares in batch.arrivals if isinstance(place, ir.Leaf)
+    }
+    kept = keep | policy_rules(model)
+
+    def renew(_: ir.Node, leaf: ir.Node) -> ir.Node:
+        if isinstance(leaf, ir.Choice):
+            return leaf
+        rows, shares = arrivals[leaf.id]
+        batch.report.unreached += [] if len(rows) else [leaf.id]
+        decisions = []
+        for output, old, column in zip(model.outputs, leaf.decisions, batch.targets, strict=True):
+            tally = _tally_labels if output.labels else _tally_numbers
+            new, favoured, disagrees = tally(output, old, column.values[rows], shares, add)
+            changes = relabel and leaf.id not in kept and (disagrees or not output.labels)
+            if disagrees:
+                size = new.rows or sum((new.counts or {}).values())
+                batch.report.disagreements.append(
+                    Disagreement(leaf.id, output.name, old.value, favoured, size, changes)
+                )
+            decisions.append(replace(new, value=favoured) if changes else new)
+        return replace(leaf, decisions=tuple(decisions))
+
+    result = replace(model, root=rebuild(model.root, renew))
+    if result.blends:
+        result = _settle_blends(result, relabel, kept)
+    if not batch.report.disagreements:
+        batch.report.remarks.append("The data agrees with every decision.")
+    elif relabel and not all(found.relabelled for found in batch.report.disagreements):
+        batch.report.remarks.append('Rules written by hand were kept. One with a "because" always will be.')
+    return result, batch.report
+
+
+def policy_rules(model: ir.Model) -> set[str]:
+    """The rules that a person wrote: those with a reason, and those without counts among rules with."""
+    bare = {leaf.id for leaf in model.leaves if not leaf.decisions[0].is_counted}
+    reasoned = {leaf.id for leaf in model.leaves if leaf.reason is not None}
+    return reasoned | bare if len(bare) < len(model.leaves) else reasoned
+
+
+_Tally = tuple[ir.Decision, ir.Label | float, bool]  # with new counts; what they favour; whether that differs
+
+
+def _tally_labels(output: ir.Output, old: ir.Decision, codes: Array, weights: Array, add: bool) -> _Tally:
+    earlier = (old.counts or {}) if add else {}
+    totals = zip(output.labels, np.bincount(codes, weights, len(output.labels)).tolist(), strict=True)
+    found = {label: _short(total, _DIGITS) for label, new in totals if (total := new + earlier.get(label, 0))}
+    if not found:
+        # A rule that never had counts keeps its probability of 1, and does not borrow its neighbours'.
+        return ir.Decision(old.value, None if old.counts is None else {}), old.value, False
+    merits = counts.merits(output, counts.probabilities(output, found))
+    disagrees = merits[output.codes[old.value]] < max(merits)  # type: ignore[index]
+    return ir.Decision(old.value, found), counts.best_label(output, found), disagrees
+
+
+def _tally_numbers(output: ir.Output, old: ir.Decision, values: Array, weights: Array, add: bool) -> _Tally:
+    earlier = (old.rows or 0) if add else 0
+    if not len(values):
+        return ir.Decision(old.value, rows=old.rows and earlier), old.value, False
+    written, size = float(old.value), float(weights.sum())
+    mean = float(np.average(values.astype(np.float64), weights=weights))
+    spread = np.average((values - mean) ** 2, weights=weights)
+    error = np.sqrt(spread / max(size**2 / (weights**2).sum() - 1, 1e-9))
+    disagrees = len(values) > 1 and abs(mean - written) > _STANDARD_ERRORS * error + 1e-9 * abs(mean)
+    pooled = mean + (written - mean) * earlier / (earlier + size)
+    return (
+        ir.Decision(old.value, rows=_short(size + earlier, _DIGITS)),
+        float(f"{pooled:.15g}") + 0.0,
+        bool(disagrees),
+    )
+
+
+def _settle_blends(model: ir.Model, relabel: bool, kept: set[str]) -> ir.Model:
+    """Under a blend counts decide, so a rule that borrows its counts must follow them too."""
+    output, borrowed = model.outputs[0], counts.effective_counts(model.root, 0)
+    free = borrowed.keys() - kept
+
+    def follow(_: ir.Node, node: ir.Node) -> ir.Node:
+        if isinstance(node, ir.Leaf) and node.decisions[0].counts == {} and node.id in free:
+            return replace(node, decisions=(ir.Decision(counts.best_label(output, borrowed[node.id]), {}),))
+        return node
+
+    model = replace(model, root=rebuild(model.root, follow)) if relabel else model
+    try:
+        check_blends(model)
+    except RuleError as error:
+        raise TreecError(f"With the new counts: {error}" + " Or give --relabel." * (not relabel)) from None
+    return model
