@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -18,21 +19,25 @@ F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 R = TypeVar("R")
 
+_COMPILING = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
 
 def kernel(function: F) -> F:
     """Compile with Numba. A kernel works in the arrays that it is given, and cannot allocate.
 
     That spares it the reference counting which would otherwise dominate calls between kernels.
     """
-    from numba import njit
-
-    # Numba's cache watches only a function's own file, and would miss a change to a kernel that it calls.
+    # Numba's cache watches only a function's own file, and would miss a change to a part that it calls.
     function.__qualname__ += f"_{_kernels_checksum(Path(function.__code__.co_filename).parent):x}"
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
     try:
-        return cast(F, njit(cache=True, **options)(function))
+        return cast(F, njit(cache=True, **_COMPILING)(function))
     except RuntimeError:  # a read-only install with no home folder has nowhere to cache
-        return cast(F, njit(**options)(function))
+        return cast(F, njit(**_COMPILING)(function))
+
+
+def kernel_part(function: F) -> F:
+    """A function that only kernels call, and that is compiled into them. Python cannot call it."""
+    return cast(F, njit(forceinline=True, no_cpython_wrapper=True, **_COMPILING)(function))
 
 
 @cache

@@ -7,12 +7,13 @@ import math
 
 import numpy as np
 
-from treec.arrays import Array, Record, kernel
+from treec.arrays import Array, Record, kernel_part
 from treec.learn.tasks import ENTROPY, ERROR, GAIN_RATIO, SQUARES, TWOING
 
 SIZE, WEIGHT, SQUARE, AMOUNTS = range(4)
-# The lines of the scratch array in which a split is worked out.
-TOTAL, MEANS, LEFT, RIGHT, SPARE = range(5)
+# The lines of the scratch array in which a split is worked out. Numba would compile a function anew
+# for each Python integer passed to it, so these are NumPy's.
+TOTAL, MEANS, LEFT, RIGHT, SPARE = np.arange(5)
 N_SIDES = SPARE + 4
 
 _WHOLE_X_LOG_X = np.array([0.0] + [x * math.log2(x) for x in range(1, 2048)])
@@ -22,33 +23,33 @@ def scratch(n_channels: int) -> Array:
     return np.zeros((N_SIDES, AMOUNTS + n_channels))
 
 
-@kernel
+@kernel_part
 def x_log_x(x: float) -> float:
     if 0 <= x < len(_WHOLE_X_LOG_X) and int(x) == x:
         return float(_WHOLE_X_LOG_X[int(x)])
     return x * math.log2(x) if x > 0 else 0.0
 
 
-@kernel
+@kernel_part
 def clear(groups: Array, line: int) -> None:
     for field in range(groups.shape[1]):
         groups[line, field] = 0.0
 
 
-@kernel
+@kernel_part
 def add_group(groups: Array, line: int, sign: float, others: Array, other: int) -> None:
     for field in range(groups.shape[1]):
         groups[line, field] += sign * others[other, field]
 
 
-@kernel
+@kernel_part
 def add_entry(groups: Array, line: int, sign: float, entry: Record) -> None:
     groups[line, SIZE] += sign * entry.size
     groups[line, WEIGHT] += sign * entry.weight
     groups[line, AMOUNTS + entry.channel] += sign * entry.amount
 
 
-@kernel
+@kernel_part
 def worth(criterion: int, groups: Array, line: int, sides: Array) -> float:
     weight, total = groups[line, WEIGHT], 0.0
     if weight <= sides[TOTAL, WEIGHT] * 1e-14:
@@ -71,7 +72,7 @@ def worth(criterion: int, groups: Array, line: int, sides: Array) -> float:
     return float(total * total / (4 * weight)) if criterion == TWOING else total
 
 
-@kernel
+@kernel_part
 def begin(task: Record, sides: Array) -> None:
     """With the node's rows in TOTAL, put them all on the right."""
     for field in range(sides.shape[1]):
@@ -81,7 +82,7 @@ def begin(task: Record, sides: Array) -> None:
     task.merit = -np.inf
 
 
-@kernel
+@kernel_part
 def merit(task: Record, sides: Array, left: int, right: int, direction: int) -> float:
     """Minus infinity if the split into these two lines is not allowed."""
     if min(sides[left, SIZE], sides[right, SIZE]) < task.min_size:

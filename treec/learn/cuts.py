@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from treec.arrays import Array, Record, kernel
+from treec.arrays import Array, Record, kernel, kernel_part
 from treec.learn.criteria import (
     AMOUNTS,
     LEFT,
@@ -29,7 +29,7 @@ from treec.learn.tree import UNDECIDED
 _LEFT_WITH_MISSING, _RIGHT_WITHOUT = SPARE, SPARE + 1
 
 
-@kernel
+@kernel_part
 def _begin_scan(task: Record, entries: Array, sides: Array) -> int:
     """Set up the sides, and give the place of the first entry with a known value."""
     clear(sides, TOTAL)
@@ -115,7 +115,7 @@ def bound_buckets(tasks: Array, first: Array, all_entries: Array, sides: Array, 
             ceilings[task.first_ceiling + (code >> task.shift)] = ceiling
 
 
-@kernel
+@kernel_part
 def _ceiling(sides: Array, left: int) -> float:
     """A side is worth its squared excess over the node's means, divided by its weight.
 

@@ -24,7 +24,7 @@ class Encoded:
     def distinct(self, column: int) -> Array:
         """The positions that ranks 1, 2, ... stand for. Made on demand, since they are as large as the table."""
         source = self.columns[column]
-        return np.arange(len(source.labels)) if source.labels else np.unique(source.known())
+        return np.arange(len(source.labels)) if source.labels else source.distinct()
 
 
 def encode(columns: Sequence[Column], n_rows: int, threads: Threads) -> Encoded:
@@ -72,7 +72,7 @@ def _rank(column: Column, codes: Array) -> int:
     values, order = _sorted(values)
     rises = np.ones(len(values), codes.dtype)
     np.not_equal(values[1:], values[:-1], out=rises[1:], casting="unsafe")
-    ranks = np.cumsum(rises, out=rises)
+    ranks = np.cumsum(rises, dtype=rises.dtype, out=rises)
     codes[order if isinstance(known, slice) else known[order]] = ranks
     return int(ranks[-1]) + 1
 

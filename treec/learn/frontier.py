@@ -1,17 +1,13 @@
-"""The rows at a set of nodes, and their way down to the children."""
+"""The rows at a set of nodes, and what they add up to."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from treec.arrays import Array, Record, kernel, offsets, ranges
-from treec.errors import TreecError
-from treec.learn.encoding import MISSING
+from treec.arrays import Array, kernel, kernel_part, offsets, ranges
 from treec.learn.targets import Targets
-from treec.learn.tree import UNDECIDED, Tree
-
-_SPREAD = -2
-_MAX_SPREAD_ITEMS = 2**28
+from treec.learn.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -89,143 +85,14 @@ def _total(
             masses[node, channel] += weight
 
 
-def branches(tree: Tree, codes: Array, frontier: Frontier) -> tuple[Array, Array, Array]:
-    """By the routes alone: each item's branch, and per child the items and weight that the split sends it."""
-    taken = np.empty(len(frontier.rows), np.int32)
-    n_children = int(tree.nodes["n_children"][frontier.nodes].sum())
-    counts, masses = np.zeros(n_children, np.int64), np.zeros(n_children)
-    _follow_splits(
-        tree.nodes, tree.routes, tree.pieces, codes, frontier.nodes, frontier.starts, frontier.stops,
-        frontier.rows, frontier.weights, taken, counts, masses,
-    )  # fmt: skip
-    return taken, counts, masses
+def new_block() -> Array:
+    return np.empty(512, np.uint32)
 
 
-def partition(tree: Tree, codes: Array, frontier: Frontier, spread_missing: bool = False) -> Frontier:
-    """The frontier of the children of nodes that are all split.
-
-    Items move within their node's run, so `frontier` stays true. Spreading adds items, which takes new arrays.
-    """
-    ids = frontier.nodes
-    taken, counts, masses = branches(tree, codes, frontier)
-    undecided = frontier.sizes - tree.over_children(ids, counts)
-    _follow_surrogates(
-        tree.nodes, tree.routes, tree.pieces, codes, ids, frontier.starts, frontier.stops,
-        frontier.rows, spread_missing, undecided, taken, counts, masses,
-    )  # fmt: skip
-    ends = offsets(counts)
-    in_place = bool(ends[-1] == frontier.sizes.sum())
-    if in_place:
-        cursors = ends[:-1] - tree.to_children(ids, offsets(frontier.sizes)[:-1])
-        starts, room = cursors + tree.to_children(ids, frontier.starts), frontier.sizes.max()
-    elif ends[-1] > _MAX_SPREAD_ITEMS:
-        raise TreecError(
-            f"Sharing out the rows with missing values takes over {_MAX_SPREAD_ITEMS:,} fractions of rows. "
-            'Use missing="learn" or splits="grouped".'
-        )
-    else:
-        cursors, starts, room = ends[:-1].copy(), ends[:-1], ends[-1]
-    moved = [np.empty(room if len(array) else 0, array.dtype) for array in frontier.items[:3]]
-    moved.append(np.empty(room if len(frontier.weights) or not in_place else 0))
-    widths = tree.nodes["n_children"][ids]
-    _move(widths, frontier.starts, frontier.stops, taken, masses, cursors, in_place, *frontier.items, *moved)
-    return Frontier(tree.children(ids), starts, starts + counts, *(frontier.items if in_place else moved))
-
-
-@kernel
-def _branch(route: Record, pieces: Array, code: int) -> int:
-    if code == MISSING:
-        return int(route.missing)
-    place, length = route.first, route.length
-    while length > 1:
-        half = length >> 1
-        place += half * (pieces[place + half - 1].code < code)
-        length -= half
-    return int(pieces[place].branch) if route.ordered or pieces[place].code == code else UNDECIDED
-
-
-@kernel
-def _follow_splits(
-    nodes: Array, routes: Array, pieces: Array, codes: Array, ids: Array, starts: Array, stops: Array,
-    rows: Array, weights: Array, taken: Array, counts: Array, masses: Array,
-) -> None:  # fmt: skip
-    first = 0
-    for place in range(len(ids)):
-        node = nodes[ids[place]]
-        route = routes[node.first_route]
-        column = codes[route.column]
-        for item in range(starts[place], stops[place]):
-            taken[item] = branch = _branch(route, pieces, column[rows[item]])
-            if branch >= 0:
-                counts[first + branch] += 1
-                masses[first + branch] += weights[item] if len(weights) else 1.0
-        if node.fallback == UNDECIDED:
-            node.fallback = 0
-            for branch in range(node.n_children):
-                if masses[first + branch] > masses[first + node.fallback]:
-                    node.fallback = branch
-        first += node.n_children
-
-
-@kernel
-def _follow_surrogates(
-    nodes: Array, routes: Array, pieces: Array, codes: Array, ids: Array, starts: Array, stops: Array,
-    rows: Array, spread_missing: bool, undecided: Array, taken: Array, counts: Array, masses: Array,
-) -> None:  # fmt: skip
-    """Settle the items that the split left undecided."""
-    first = 0
-    for place in range(len(ids)):
-        node = nodes[ids[place]]
-        n_spread = 0
-        for item in range(starts[place], stops[place] if undecided[place] else 0):
-            if taken[item] != UNDECIDED:
-                continue
-            if spread_missing and codes[routes[node.first_route].column, rows[item]] == MISSING:
-                taken[item] = _SPREAD
-                n_spread += 1
-                continue
-            branch = UNDECIDED
-            for route in routes[node.first_route + 1 : node.first_route + node.n_routes]:
-                if branch == UNDECIDED:
-                    branch = _branch(route, pieces, codes[route.column, rows[item]])
-            taken[item] = branch = node.fallback if branch == UNDECIDED else branch
-            counts[first + branch] += 1
-        for child in range(first, first + node.n_children):
-            counts[child] += n_spread * (masses[child] > 0)
-        first += node.n_children
-
-
-@kernel
-def _move(
-    widths: Array, starts: Array, stops: Array, taken: Array, masses: Array, cursors: Array, in_place: bool,
-    rows: Array, channels: Array, values: Array, weights: Array,
-    new_rows: Array, new_channels: Array, new_values: Array, new_weights: Array,
-) -> None:  # fmt: skip
-    first = 0
-    for place in range(len(widths)):
-        last, known = first + widths[place], 0.0
-        for child in range(first, last):
-            known += masses[child]
-        for item in range(starts[place], stops[place]):
-            spreads = taken[item] == _SPREAD
-            for child in (
-                range(first, last) if spreads else range(first + taken[item], first + taken[item] + 1)
-            ):
-                if spreads and masses[child] == 0:
-                    continue
-                to = cursors[child]
-                cursors[child] += 1
-                new_rows[to], new_channels[to] = rows[item], channels[item]
-                if len(values):
-                    new_values[to] = values[item]
-                if len(new_weights):
-                    weight = weights[item] if len(weights) else 1.0
-                    new_weights[to] = weight * (masses[child] / known) if spreads else weight
-        for moved in range(stops[place] - starts[place] if in_place else 0):
-            item = starts[place] + moved
-            rows[item], channels[item] = new_rows[moved], new_channels[moved]
-            if len(values):
-                values[item] = new_values[moved]
-            if len(weights):
-                weights[item] = new_weights[moved]
-        first = last
+@kernel_part
+def gather(column: Array, rows: Array, block: Array) -> Any:
+    """Fetch the first rows' codes, and count them. A loop that does nothing else overlaps its cache misses."""
+    length = np.uint64(min(len(rows), len(block)))
+    for at in range(length):
+        block[at] = column[rows[at]]
+    return length

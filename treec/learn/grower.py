@@ -8,7 +8,8 @@ import numpy as np
 from treec.arrays import Array
 from treec.learn.choice import choose
 from treec.learn.encoding import MISSING
-from treec.learn.frontier import Frontier, partition, summarise
+from treec.learn.frontier import Frontier, summarise
+from treec.learn.partition import partition
 from treec.learn.routes import make_routes
 from treec.learn.search import C45_TIE, Search
 from treec.learn.surrogates import add_surrogates

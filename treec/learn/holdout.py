@@ -7,8 +7,9 @@ import numpy as np
 
 from treec.arrays import Array, offsets, owners
 from treec.learn.complexity import Nesting, nest
-from treec.learn.frontier import Frontier, partition
+from treec.learn.frontier import Frontier
 from treec.learn.grower import Grower
+from treec.learn.partition import partition
 from treec.learn.routes import place_thresholds
 from treec.learn.tree import Tree
 

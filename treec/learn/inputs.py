@@ -135,5 +135,5 @@ def _is_identifier(name: str, column: Column, n_columns: int) -> bool:
         return False
     known = column.known()
     if named_so:
-        return bool(len(np.unique(known)) > 0.9 * len(known) >= 7)
+        return bool(len(column.distinct()) > 0.9 * len(known) >= 7)
     return bool((np.diff(known) == known[1] - known[0]).all())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treec.arrays import Array, Record, kernel, owners
+from treec.arrays import Array, Record, kernel, kernel_part, owners
 from treec.learn.criteria import AMOUNTS, SIZE, add_group, clear, scratch
 from treec.learn.encoding import MISSING
 from treec.learn.significance import test_lines, test_tables
@@ -129,13 +129,13 @@ def _gather(groups: Array, group_of: Array, work: Array, alive: Array) -> int:
     return n_alive
 
 
-@kernel
+@kernel_part
 def _likeness(test: int, work: Array, one: int, other: int, pair: Array) -> float:
     pair[0], pair[1] = min(one, other), max(one, other)
     return test_lines(test, work, pair)[0]
 
 
-@kernel
+@kernel_part
 def _relabel(group_of: Array, old: int, new: int) -> None:
     for line in range(len(group_of)):
         if group_of[line] == old:
@@ -177,7 +177,7 @@ def _merge_alike(
         group_of[line] = kept[line]
 
 
-@kernel
+@kernel_part
 def _most_alike(test: int, work: Array, candidates: Array, group: int, pair: Array) -> int:
     best, chosen = -np.inf, -1
     for other in candidates:
@@ -187,7 +187,7 @@ def _most_alike(test: int, work: Array, candidates: Array, group: int, pair: Arr
     return chosen
 
 
-@kernel
+@kernel_part
 def _absorb_smallest(
     task: Record, test: int, work: Array, alive: Array, floats: int, pair: Array, group_of: Array
 ) -> bool:

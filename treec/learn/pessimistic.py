@@ -6,7 +6,8 @@ from statistics import NormalDist
 import numpy as np
 
 from treec.arrays import Array
-from treec.learn.frontier import Frontier, partition, summarise, totals
+from treec.learn.frontier import Frontier, summarise, totals
+from treec.learn.partition import partition
 from treec.learn.recipe import Recipe
 from treec.learn.search import C45_TIE
 from treec.learn.tree import Tree

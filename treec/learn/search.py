@@ -145,9 +145,9 @@ class Search:
         def scan_batch(batch: slice) -> None:
             some, sides = tasks[batch], scratch(n_channels)
             counted = rows.tally(some, ceilings)
-            best_cuts(some, *counted, sides)
             if bound:
                 bound_buckets(some, *counted, sides, ceilings)
+            best_cuts(some, *counted, sides)
             if self.recipe.selection == "unbiased":
                 test_tables(self._merger.test, some, tabulate(some, counted, n_channels, _QUARTILES))
 

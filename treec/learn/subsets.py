@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from treec.arrays import Array, Record, kernel
+from treec.arrays import Array, Record, kernel, kernel_part
 from treec.learn.criteria import AMOUNTS, LEFT, MEANS, RIGHT, SPARE, WEIGHT, add_group, clear, merit, scratch
 from treec.learn.tables import Tables, begin_table
 
@@ -43,13 +43,13 @@ def _best_subsets(
             _improve(task, groups, sides, branches)
 
 
-@kernel
+@kernel_part
 def _shift(groups: Array, line: int, leftward: bool, sides: Array) -> None:
     add_group(sides, LEFT, 1.0 if leftward else -1.0, groups, line)
     add_group(sides, RIGHT, -1.0 if leftward else 1.0, groups, line)
 
 
-@kernel
+@kernel_part
 def _is_better(task: Record, sides: Array) -> bool:
     found = merit(task, sides, LEFT, RIGHT, 0)
     if found > task.merit + task.slack:
@@ -58,7 +58,7 @@ def _is_better(task: Record, sides: Array) -> bool:
     return False
 
 
-@kernel
+@kernel_part
 def _try_all(task: Record, groups: Array, sides: Array, branches: Array) -> None:
     """In Gray-code order, so that one label moves at a time."""
     on_left = best = 0
@@ -74,7 +74,7 @@ def _try_all(task: Record, groups: Array, sides: Array, branches: Array) -> None
         branches[line] = 1 - (best >> line & 1)
 
 
-@kernel
+@kernel_part
 def _try_prefixes(task: Record, groups: Array, sides: Array, order: Array, branches: Array) -> None:
     best = len(groups)
     for length in range(1, len(groups)):
@@ -85,7 +85,7 @@ def _try_prefixes(task: Record, groups: Array, sides: Array, order: Array, branc
         branches[order[rank]] = 1
 
 
-@kernel
+@kernel_part
 def _improve(task: Record, groups: Array, sides: Array, branches: Array) -> None:
     """Move single labels across for as long as that helps."""
     clear(sides, LEFT)
@@ -128,7 +128,7 @@ def order_labels(
             order[at] = line
 
 
-@kernel
+@kernel_part
 def _along(groups: Array, line: int, sides: Array, axis: int) -> float:
     total = 0.0
     for field in range(AMOUNTS, groups.shape[1] if groups[line, WEIGHT] > 0 else 0):
@@ -136,7 +136,7 @@ def _along(groups: Array, line: int, sides: Array, axis: int) -> float:
     return total
 
 
-@kernel
+@kernel_part
 def _find_main_axis(groups: Array, sides: Array, axis: int) -> None:
     """The first principal component, by power iteration."""
     turned = axis + 1

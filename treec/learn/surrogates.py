@@ -5,7 +5,8 @@ import numpy as np
 from treec.arrays import Array, offsets, owners
 from treec.learn import tasks as task_fields
 from treec.learn.criteria import AMOUNTS, SIZE
-from treec.learn.frontier import Frontier, branches
+from treec.learn.frontier import Frontier
+from treec.learn.partition import branches
 from treec.learn.routes import make_routes
 from treec.learn.search import Found, Search
 from treec.learn.tables import tabulate
@@ -20,7 +21,7 @@ _TIE = 1e-12
 def add_surrogates(search: Search, tree: Tree, frontier: Frontier) -> None:
     """With the split's branch as the class, the best surrogate is the split with the fewest errors."""
     ids = frontier.nodes
-    taken, counts, masses = branches(tree, search.encoded.codes, frontier)
+    taken, counts, masses = branches(tree, search.encoded.codes, frontier, settle=False)
     items = frontier.positions()
     items = items[taken[items] != UNDECIDED]
     ends = offsets(tree.over_children(ids, counts))

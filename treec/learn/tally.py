@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treec.arrays import Array, Record, kernel
-from treec.learn.frontier import Frontier
+from treec.arrays import Array, Record, kernel, kernel_part
+from treec.learn.frontier import Frontier, gather, new_block
 
 ENTRY = np.dtype(
     [("code", "u4"), ("channel", "u4"), ("size", "f8"), ("weight", "f8"), ("amount", "f8"), ("square", "f8")]
@@ -61,18 +61,23 @@ class Rows:
         cells = np.zeros(int(tasks["n_buckets"].sum()) * n_channels, ENTRY)
         keys = np.empty(int((tasks["stop"] - tasks["start"])[tasks["floor"] < np.inf].sum()), np.uint64)
         shared = (tasks, *self.frontier.items[1:], self.centres, item_bits, cells)
-        keys = keys[: _count(self.codes, self.frontier.rows, ceilings, n_channels, *shared, keys)]
+        keys = keys[
+            : _count(self.codes, self.frontier.rows, ceilings, n_channels, new_block(), *shared, keys)
+        ]
         keys.sort()
         found = Entries(np.zeros(len(tasks) + 1, np.int64), np.empty(len(cells) + len(keys), ENTRY))
         _collect(self.scales, *found, *shared, keys)
         return found
 
 
-@kernel
+@kernel_part
 def _add(entry: Record, item: int, values: Array, weights: Array, centre: float) -> None:
-    weight = weights[item] if len(weights) else 1.0
+    """Weights and values that are all 1 are left for `_collect` to fill in."""
+    weight = 1.0
     entry.size += 1
-    entry.weight += weight
+    if len(weights):
+        weight = weights[item]
+        entry.weight += weight
     if len(values):
         value = values[item] - centre
         entry.amount += weight * value
@@ -81,30 +86,38 @@ def _add(entry: Record, item: int, values: Array, weights: Array, centre: float)
 
 @kernel
 def _count(
-    codes: Array, rows: Array, ceilings: Array, n_channels: int, tasks: Array, channels: Array,
+    codes: Array, rows: Array, ceilings: Array, n_channels: int, block: Array, tasks: Array, channels: Array,
     values: Array, weights: Array, centres: Array, item_bits: int, cells: Array, keys: Array,
 ) -> int:  # fmt: skip
     n_keys = first_cell = 0
+    width = np.uint64(n_channels)
     for place in range(len(tasks)):
         task = tasks[place]
-        column, centre = codes[task.column], centres[task.node]
-        shift, floor, start = np.uint64(task.shift), task.floor, task.start
-        round_up = np.uint64((1 << task.shift) - 1)
-        own_cells, own_ceilings = cells[first_cell:], ceilings[task.first_ceiling :]
-        keys_before = n_keys
-        for item in range(np.uint64(start), np.uint64(task.stop)):
-            code = np.uint64(column[rows[item]])
-            bucket = (code + round_up) >> shift
-            if floor < np.inf and own_ceilings[bucket] >= floor:
-                keys[n_keys] = (
-                    place << (32 + _BATCH_BITS) | np.int64(code) << item_bits | np.int64(item) - start
-                )
-                n_keys += 1
-            else:
-                channel = channels[item]
-                cell = own_cells[bucket * np.uint64(n_channels) + channel]
-                _add(cell, item, values, weights, centre[channel] if len(values) else 0.0)
-        task.n_keys = n_keys - keys_before
+        shift, round_up, floor = np.uint64(task.shift), np.uint64((1 << task.shift) - 1), task.floor
+        own_cells, own_ceilings, centre = (
+            cells[first_cell:],
+            ceilings[task.first_ceiling :],
+            centres[task.node],
+        )
+        task.n_keys = -n_keys
+        for start in range(task.start, task.stop, len(block)):
+            length = gather(codes[task.column], rows[start : task.stop], block)
+            if floor == np.inf:
+                for at in range(length):
+                    item = np.uint64(start) + at
+                    cell = own_cells[((block[at] + round_up) >> shift) * width + channels[item]]
+                    _add(cell, item, values, weights, centre[channels[item]] if len(values) else 0.0)
+                continue
+            for at in range(length):
+                item, bucket = np.uint64(start) + at, (block[at] + round_up) >> shift
+                if own_ceilings[bucket] >= floor:
+                    code_and_item = np.int64(block[at]) << item_bits | np.int64(item) - task.start
+                    keys[n_keys] = place << (32 + _BATCH_BITS) | code_and_item
+                    n_keys += 1
+                else:
+                    cell = own_cells[bucket * width + channels[item]]
+                    _add(cell, item, values, weights, centre[channels[item]] if len(values) else 0.0)
+        task.n_keys += n_keys
         first_cell += task.n_buckets * n_channels
     return n_keys
 
@@ -130,7 +143,7 @@ def _collect(
                 code = np.int64(keys[key]) >> item_bits & 0xFFFF_FFFF
                 if code > end:
                     break
-                item = task.start + (np.int64(keys[key]) & (1 << item_bits) - 1)
+                item = np.uint64(task.start + (np.int64(keys[key]) & (1 << item_bits) - 1))
                 entry = entries[n_entries]
                 entry.code, entry.channel = code, channels[item]
                 entry.size = entry.weight = entry.amount = entry.square = 0.0
@@ -139,6 +152,8 @@ def _collect(
                 key += 1
         first[place + 1] = n_entries
         for entry in entries[first[place] : n_entries]:
+            if not len(weights):
+                entry.weight = entry.size
             if task.sizes_are_weights:
                 entry.size = entry.weight
             if not len(values):
