@@ -1,9 +1,22 @@
 """Learn decision trees as editable rules, and compile them to SQL and Python."""
 
-from treec.api.editing import build, check, diff, fmt, refit
+from treec.api.editing import build, check, diff, explain, fmt, refit
 from treec.api.model import Model, load, parse
 from treec.api.verify import verify
 from treec.api.train import train
 from treec.errors import TreecError
 
-__all__ = ["Model", "TreecError", "build", "check", "diff", "fmt", "load", "parse", "refit", "train", "verify"]
+__all__ = [
+    "Model",
+    "TreecError",
+    "build",
+    "check",
+    "diff",
+    "explain",
+    "fmt",
+    "load",
+    "parse",
+    "refit",
+    "train",
+    "verify",
+]

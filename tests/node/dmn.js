@@ -27,8 +27,10 @@ async function decide({ xml, rows }) {
       const temporal = typeRef.startsWith("date") && row[name] !== null;
       context[name] = temporal ? evaluate(`${typeRef}("${row[name]}")`).value : row[name];
     }
-    const values = (table.input ?? []).map((input) => evaluate(input.inputExpression.text, context).value);
-    const hit = table.rule.find((rule) => values.every((value, at) => passes(rule.inputEntry[at].text, value)));
+    const values = [];
+    const valueAt = (at) => (values[at] ??= evaluate(table.input[at].inputExpression.text, context)).value;
+    const matches = ({ text }, at) => text === "-" || passes(text, valueAt(at));
+    const hit = table.rule.find((rule) => (rule.inputEntry ?? []).every(matches));
     return hit ? resultOf(hit) : null;
   });
 }

@@ -1,4 +1,4 @@
-"""Checking, comparing, refitting and building. A model is a `Model` or the path of its file."""
+"""Checking, comparing, explaining, refitting and building. A model is a `Model` or the path of its file."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from treec.files import PathLike
 from treec.workflow.model_files import load_model, parse_located, read_source
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from treec.workflow.building import Built
     from treec.workflow.checking import Finding
     from treec.workflow.diffing import Diff
@@ -89,6 +91,13 @@ def refit(
             rules, table, target, options.get("weights"), add, relabel, names(keep)
         )
     return Model(result), report
+
+
+def explain(model: Model | PathLike, data: Any, **text: str) -> pd.DataFrame:
+    """For each row: the prediction, the rule, its reason, and the conditions that led there in words."""
+    from treec.workflow.explaining import explain_rows
+
+    return explain_rows(_rules(model), _table(data, text))
 
 
 def build(config: PathLike | None = None, *, check: bool = False) -> list[Built]:

@@ -1,7 +1,7 @@
 """What the formats of decision engines have in common."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from treec.passes.fingerprint import fingerprint
 from treec.passes.output_names import output_columns
 
 DEFAULT_OUTPUTS = ("prediction", "rule")
-Outputs = str | Iterable[str]
+Outputs = str | Sequence[str]
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _XML_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;", "\n": "&#10;", "\t": "&#9;"}
 _TEXT, _ATTRIBUTE = str.maketrans(_XML_ESCAPES), str.maketrans({**_XML_ESCAPES, '"': "&quot;"})

@@ -145,6 +145,11 @@ class _Builder(ElementReader):
                 )
             while open_blocks[-1].indent != indent:
                 self._close(open_blocks)
+            outer = open_blocks[-1]
+            if line.kind in ("blend", "split") and outer.arms and outer.arms[-1].condition:
+                # A rule was put above a trained block, which now gets the rows that are left.
+                outer.waiting = None, line._replace(notes=ir.NO_NOTES)
+                self._push(open_blocks, _Block(indent, first))
             self._add(open_blocks[-1], line)
         while len(open_blocks) > 1:
             self._close(open_blocks)
@@ -158,6 +163,9 @@ class _Builder(ElementReader):
             self.at = block.start
             if not block.indent.startswith(outer.indent):
                 raise TreecError("This line mixes tabs and spaces unlike the line above. Use spaces.")
+        self._push(open_blocks, block)
+
+    def _push(self, open_blocks: list[_Block], block: _Block) -> None:
         if len(open_blocks) > MAX_BLOCK_DEPTH:
             raise TreecError(f"Blocks nest over {MAX_BLOCK_DEPTH:,} deep. Write the chain as one list.")
         open_blocks.append(block)
@@ -201,8 +209,8 @@ class _Builder(ElementReader):
             if block.arms or block.blend or block.statistics:
                 raise TreecError('This rule needs a "when" or "otherwise:" above it, with the rule indented.')
             block.leaf = self._tolerantly(self._leaf, line, ir.Leaf(line.parts[0], ()))
-        elif block.arms or (block.blend if line.kind == "blend" else block.statistics):
-            raise TreecError(f'A block takes one "{line.kind}" line, before its first "when".')
+        elif block.blend if line.kind == "blend" else block.statistics:
+            raise TreecError(f'A block takes one "{line.kind}" line. Remove this one.')
         elif line.kind == "blend":
             block.blend = ir.Blend(self.condition(line.parts[2]), line.notes)
         else:

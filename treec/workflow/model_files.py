@@ -1,5 +1,8 @@
 """Models on disk. A name that ends in .json holds the JSON form, and any other the rules language."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from treec import ir
@@ -32,13 +35,26 @@ def is_json(text: str) -> bool:
 
 def parse_located(text: str, name: str = "<model>") -> tuple[ir.Model, Source]:
     """The model, and where each of its parts stands in the text."""
-    if is_json(text):
-        from treec.dsl.json_parser import parse_json
+    with _collector_paused():
+        if is_json(text):
+            from treec.dsl.json_parser import parse_json
 
-        return parse_json(text, name)
-    from treec.dsl.parser import parse_rules
+            return parse_json(text, name)
+        from treec.dsl.parser import parse_rules
 
-    return parse_rules(text, name)
+        return parse_rules(text, name)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsing makes millions of objects and no cycles. Searching them for garbage would double its time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def parse_model(text: str, name: str = "<model>") -> ir.Model:

@@ -71,4 +71,4 @@ class Router:
                 sum(counts.weight(output, leaf.decisions[0]) for leaf in ir.leaves(arm.child))
                 for arm in choice.arms
             ]
-        return np.array(known) / sum(known)
+        return np.divide(known, sum(known))

@@ -1,8 +1,9 @@
 """The targets that a model compiles to."""
 
+from collections.abc import Collection, Mapping, Sequence
 from importlib import import_module
 from inspect import signature
-from typing import Any
+from typing import Any, get_args, get_origin
 
 from treec import ir
 from treec.errors import TreecError, show, suggest
@@ -19,6 +20,13 @@ TARGETS = {
     "csv": ("treec.backends.table", "emit_csv"),
     "markdown": ("treec.backends.table", "emit_markdown"),
 }
+_SHAPES = {
+    str: "text",
+    int: "a whole number",
+    bool: "true or false",
+    Sequence: "a list of names",
+    Mapping: "a table from names to text",
+}
 
 
 def compile_model(model: ir.Model, target: str, /, **options: Any) -> str:
@@ -26,10 +34,25 @@ def compile_model(model: ir.Model, target: str, /, **options: Any) -> str:
         raise TreecError(f"{show(target)} is not a target. {suggest(target, TARGETS)}")
     module, function = TARGETS[target]
     emit = getattr(import_module(module), function)
-    allowed = list(signature(emit).parameters)[1:]
-    for name in options:
+    allowed = dict(list(signature(emit).parameters.items())[1:])
+    for name, value in options.items():
         if name not in allowed:
             remedy = suggest(name, allowed) if allowed else "It has none."
             raise TreecError(f"{show(name)} is not an option of the {target} target. {remedy}")
+        wanted = allowed[name].annotation
+        shapes = [get_origin(shape) or shape for shape in get_args(wanted) or [wanted]]
+        if not any(_has_shape(value, shape) for shape in shapes):
+            forms = " or ".join(_SHAPES[shape] for shape in shapes if shape in _SHAPES)
+            raise TreecError(f"The option {show(name)} must be {forms}, not {show(value)}.")
     text: str = emit(model, **options)
     return text
+
+
+def _has_shape(value: Any, shape: type) -> bool:
+    """Options also come from configuration files, where nothing else checks their types."""
+    if shape is Mapping:
+        return isinstance(value, Mapping) and all(isinstance(text, str) for text in (*value, *value.values()))
+    if shape is Sequence:
+        listing = isinstance(value, Collection) and not isinstance(value, str | Mapping)
+        return listing and all(isinstance(text, str) for text in value)
+    return isinstance(value, shape)
