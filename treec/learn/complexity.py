@@ -65,20 +65,20 @@ def _complexities(tree: Tree, roots: Array, keeps_root: bool) -> Array:
         bound = min(risk, inherited)
         if not widths[node] or (bound <= least and not is_kept):
             return risk, 0
-        children = sorted(range(firsts[node], firsts[node] + widths[node]), key=responses.__getitem__)
-        below = []
-        for child in children:
-            child_risk, extra = (
-                (yield visit(child, bound - alpha, alpha, least)) if widths[child] else (risks[child], 0)
-            )
-            below.append((found[child], child_risk, extra, child))
+        children = range(firsts[node], firsts[node] + widths[node])
+        below, subtree_risk, n_extra = [], 0.0, len(children) - 1
+        for child in sorted(children, key=responses.__getitem__):
+            child_risk, extra = risks[child], 0
+            if widths[child]:
+                child_risk, extra = yield visit(child, bound - alpha, alpha, least)
+            if extra:
+                below.append((found[child], risks[child] - child_risk, extra))
+            subtree_risk, n_extra = subtree_risk + child_risk, n_extra + extra
             if len(children) == 2:
                 bound = min(max((risk - child_risk) / (extra + 1), risk - risks[child]), inherited)
-        subtree_risk = sum(entry[1] for entry in below)
-        n_extra = sum(entry[2] for entry in below) + len(children) - 1
-        for complexity, child_risk, extra, child in sorted(below):
+        for complexity, saved, extra in sorted(below):
             if complexity < (risk - subtree_risk) / n_extra:
-                subtree_risk, n_extra = subtree_risk - child_risk + risks[child], n_extra - extra
+                subtree_risk, n_extra = subtree_risk + saved, n_extra - extra
         complexity = np.inf if is_kept else (risk - subtree_risk) / n_extra
         if complexity <= least:
             return risk, 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -20,11 +21,20 @@ class Encoded:
     n_codes: Array  # per column, counting the missing code
     ordered: Array  # per column
     bin_ends: dict[int, Array] = field(default_factory=dict)  # per binned column and code: its highest rank
+    # Distinct values can be as large as the table, so they are kept only if every level asks for them.
+    remembered: dict[int, Array] | None = None
+
+    @cached_property
+    def has_gaps(self) -> Array:
+        found: Array = self.codes.min(axis=1) == MISSING
+        return found
 
     def distinct(self, column: int) -> Array:
-        """The positions that ranks 1, 2, ... stand for. Made on demand, since they are as large as the table."""
-        source = self.columns[column]
-        return np.arange(len(source.labels)) if source.labels else source.distinct()
+        """The positions that ranks 1, 2, ... stand for."""
+        source, known = self.columns[column], {} if self.remembered is None else self.remembered
+        if column not in known:
+            known[column] = np.arange(len(source.labels)) if source.labels else source.distinct()
+        return known[column]
 
 
 def encode(columns: Sequence[Column], n_rows: int, threads: Threads) -> Encoded:

@@ -33,7 +33,8 @@ class Grower:
         roots["budget"], roots["low"], roots["high"] = roots["risk"], -np.inf, np.inf
         return tree, frontier
 
-    def grow(self, tree: Tree, roots: Frontier) -> None:
+    def grow(self, tree: Tree, roots: Frontier, is_trial: bool = False) -> None:
+        """A trial tree is only ever asked about the table's own rows."""
         recipe, codes = self.search.recipe, self.search.encoded.codes
         if not len(codes):
             return
@@ -54,7 +55,7 @@ class Grower:
             if not len(frontier):
                 continue
             if recipe.missing == "surrogate":
-                add_surrogates(self.search, tree, frontier)
+                add_surrogates(self.search, tree, frontier, only_if_needed=is_trial)
             tree.add_children(frontier.nodes)
             waiting.append(partition(tree, codes, frontier, recipe.spreads_missing))
             summarise(tree, waiting[-1])

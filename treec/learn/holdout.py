@@ -1,19 +1,17 @@
 """Choose among a tree's nested subtrees by rows that it was not grown on."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from treec.arrays import Array, offsets, owners
+from treec.arrays import Array, Threads, offsets, owners
 from treec.learn.complexity import Nesting, nest
 from treec.learn.frontier import Frontier
 from treec.learn.grower import Grower
 from treec.learn.partition import partition
 from treec.learn.routes import place_thresholds
-from treec.learn.tree import Tree
+from treec.learn.tree import ROOT, Tree
 
-ROOT = np.zeros(1, np.int64)
 _ROWS_GROWN_TOGETHER = 2**16  # the folds of a small table share one pass
 
 
@@ -66,23 +64,28 @@ def prune_by_complexity(grower: Grower, tree: Tree, folds: list[Array], validati
     return list(map(Subtree, *lists))
 
 
-def _cross_validate(grower: Grower, alpha: float, alphas: Array, folds: list[Array]) -> Iterator[Array]:
+def _cross_validate(grower: Grower, alpha: float, alphas: Array, folds: list[Array]) -> list[Array]:
     trials = [(assignment, fold) for assignment in folds for fold in range(assignment.max() + 1)]
     together = max(_ROWS_GROWN_TOGETHER // len(folds[0]), 1)
-    for start in range(0, len(trials), together):
+
+    def try_out(start: int) -> Array:
         held = [assignment == fold for assignment, fold in trials[start : start + together]]
         tree, roots = grower.plant([np.flatnonzero(~mask) for mask in held])
         tree.nodes["alpha"][roots.nodes] = alpha * tree.nodes["weight"][roots.nodes]
-        grower.grow(tree, roots)
+        grower.grow(tree, roots, is_trial=True)
         nesting = nest(tree, roots.nodes, grower.forced_column is not None)
-        yield _losses(grower, tree, nesting, alphas, [np.flatnonzero(mask) for mask in held])
+        return _losses(grower, tree, nesting, alphas, [np.flatnonzero(mask) for mask in held])
+
+    # With two under way, one's bookkeeping overlaps the other's search. More would only take memory.
+    with Threads(min(grower.search.threads.count, 2)) as pair:
+        return pair.each(try_out, range(0, len(trials), together))
 
 
 def _losses(grower: Grower, tree: Tree, nesting: Nesting, alphas: Array, rows: list[Array]) -> Array:
     """For each alpha, the sum of the rows' losses, and below it the sum of their squares."""
     targets, encoded = tree.targets, grower.search.encoded
     frontier = Frontier.of(targets, np.arange(len(rows)), rows)
-    place_thresholds(tree, frontier.nodes, encoded, grower.search.recipe)
+    place_thresholds(tree, tree.reachable(frontier.nodes), encoded, grower.search.recipe)
     sums = np.zeros((2, tree.n_nodes))
     while True:
         items, places = frontier.positions(), owners(frontier.sizes)

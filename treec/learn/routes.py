@@ -32,18 +32,17 @@ def make_routes(tree: Tree, chosen: Array, found: Found, flipped: Array | int = 
     return routes
 
 
-def place_thresholds(tree: Tree, roots: Array, encoded: Encoded, recipe: Recipe) -> None:
-    """Make the routes right for values in their gaps too, which other rows than a node's own may have."""
-    for column, pieces, _, codes in find_thresholds(tree, roots, encoded, recipe):
+def place_thresholds(tree: Tree, nodes: Array, encoded: Encoded, recipe: Recipe) -> None:
+    """Make these nodes' routes right for values in their gaps too, where other rows may fall."""
+    for column, pieces, _, codes in find_thresholds(tree, nodes, encoded, recipe):
         if column not in encoded.bin_ends:
             tree.pieces["code"][pieces] = codes
 
 
 def find_thresholds(
-    tree: Tree, roots: Array, encoded: Encoded, recipe: Recipe
+    tree: Tree, nodes: Array, encoded: Encoded, recipe: Recipe
 ) -> Iterator[tuple[int, Array, Array, Array]]:
     """Per column: the pieces that end at a threshold, the thresholds, and the highest rank up to each."""
-    nodes = tree.reachable(roots)
     nodes = nodes[tree.is_split(nodes)]
     routes = tree.routes.take(ranges(tree.nodes["first_route"][nodes], tree.nodes["n_routes"][nodes]))
     routes = routes[routes["ordered"] > 0]

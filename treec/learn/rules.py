@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from itertools import count, groupby
 from typing import NamedTuple
 
-import numpy as np
-
 from treec import ir
 from treec.ir import Op
 from treec.ir.counts import best_label, effective_counts
@@ -14,7 +12,7 @@ from treec.ir.schema import value_at
 from treec.learn.encoding import MISSING, Encoded
 from treec.learn.recipe import Recipe
 from treec.learn.routes import find_thresholds
-from treec.learn.tree import UNDECIDED, Tree
+from treec.learn.tree import ROOT, UNDECIDED, Tree
 from treec.trampoline import Recursive, run
 
 _HOW_TO_READ = (
@@ -43,7 +41,7 @@ class RuleWriter:
     def __init__(self, tree: Tree, inputs: Sequence[ir.Input], encoded: Encoded, recipe: Recipe) -> None:
         self._tree, self._inputs, self._recipe = tree, inputs, recipe
         self._thresholds: dict[int, float] = {}
-        for _, pieces, values, _ in find_thresholds(tree, np.zeros(1, np.int64), encoded, recipe):
+        for _, pieces, values, _ in find_thresholds(tree, tree.reachable(ROOT), encoded, recipe):
             self._thresholds.update(zip(pieces.tolist(), values.tolist(), strict=True))
         self._widths, self._firsts, self._weights = (
             tree.nodes[field][: tree.n_nodes].tolist() for field in ("n_children", "first_child", "weight")

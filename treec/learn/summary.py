@@ -9,12 +9,12 @@ import numpy as np
 from treec import ir
 from treec.errors import listed, printable
 from treec.learn.frontier import Frontier
-from treec.learn.holdout import ROOT, Subtree
+from treec.learn.holdout import Subtree
 from treec.learn.inputs import Reading
 from treec.learn.recipe import Recipe
 from treec.learn.sample import Sample
 from treec.learn.search import Search
-from treec.learn.tree import Tree
+from treec.learn.tree import ROOT, Tree
 
 _MOST_LISTED = 60
 

@@ -5,9 +5,10 @@ import numpy as np
 from treec.arrays import Array, offsets, owners
 from treec.learn import tasks as task_fields
 from treec.learn.criteria import AMOUNTS, SIZE
+from treec.learn.encoding import Encoded
 from treec.learn.frontier import Frontier
 from treec.learn.partition import branches
-from treec.learn.routes import make_routes
+from treec.learn.routes import make_routes, place_thresholds
 from treec.learn.search import Found, Search
 from treec.learn.tables import tabulate
 from treec.learn.tally import Rows, batches
@@ -18,9 +19,13 @@ _FEWEST_EACH_WAY = 2
 _TIE = 1e-12
 
 
-def add_surrogates(search: Search, tree: Tree, frontier: Frontier) -> None:
+def add_surrogates(search: Search, tree: Tree, frontier: Frontier, only_if_needed: bool) -> None:
     """With the split's branch as the class, the best surrogate is the split with the fewest errors."""
+    if only_if_needed:
+        frontier = frontier.select(_can_be_undecided(search.encoded, tree, frontier.nodes))
     ids = frontier.nodes
+    if not len(ids):
+        return
     taken, counts, masses = branches(tree, search.encoded.codes, frontier, settle=False)
     items = frontier.positions()
     items = items[taken[items] != UNDECIDED]
@@ -48,6 +53,16 @@ def add_surrogates(search: Search, tree: Tree, frontier: Frontier) -> None:
     ranked = np.argsort(-agreement, axis=0, kind="stable")[: search.recipe.surrogates]
     useful = np.take_along_axis(agreement, ranked, axis=0) > 1
     _append(tree, ids, primary, found, ranked.T[useful.T], useful.sum(axis=0))
+    # The rows that will use the surrogates had no part in finding them, so they can lie in a gap.
+    place_thresholds(tree, ids[decided.sizes < frontier.sizes], search.encoded, search.recipe)
+
+
+def _can_be_undecided(encoded: Encoded, tree: Tree, nodes: Array) -> Array:
+    """Whether the table has a value, or a gap, that each node's split has no branch for."""
+    routes = tree.routes.take(tree.nodes["first_route"][nodes])
+    lacks_labels = (routes["ordered"] == 0) & (routes["length"] < encoded.n_codes[routes["column"]] - 1)
+    found: Array = encoded.has_gaps[routes["column"]] | lacks_labels
+    return found
 
 
 def _vote(rows: Rows, tasks: Array, tree: Tree) -> tuple[Array, Array]:

@@ -53,7 +53,7 @@ def _halfway(low: Array, high: Array) -> Array:
 
 def _finite(low: Array, high: Array) -> tuple[Array, Array]:
     """A rule cannot name infinity, so a gap that reaches it shrinks to the side that is finite."""
-    with np.errstate(over="ignore"):
+    with np.errstate(all="ignore"):
         below = np.where(np.isinf(high), 0, np.maximum(high - np.abs(high) - 1, np.finfo(float).min))
         low = np.where(np.isinf(low), below, low)
         return low, np.where(np.isinf(high), np.nextafter(low, np.inf), high)

@@ -13,7 +13,7 @@ from treec.ir.limits import MAX_BLOCK_DEPTH
 from treec.learn.encoding import bin_numbers, encode
 from treec.learn.frontier import Frontier, totals
 from treec.learn.grower import Grower
-from treec.learn.holdout import ROOT, Subtree, prune_by_complexity, random_folds
+from treec.learn.holdout import Subtree, prune_by_complexity, random_folds
 from treec.learn.options import ALGORITHMS, OPTIONS, checked, names
 from treec.learn.pessimistic import Pruner, collapse
 from treec.learn.recipe import Recipe, make_recipe, with_sizes
@@ -23,7 +23,7 @@ from treec.learn.sample import Sample, read_sample
 from treec.learn.search import Search
 from treec.learn.summary import Summary, summarise, why_one_leaf
 from treec.learn.targets import NO_VALUES, Targets
-from treec.learn.tree import Tree
+from treec.learn.tree import ROOT, Tree
 
 
 def train(
@@ -75,6 +75,8 @@ def _make_grower(sample: Sample, recipe: Recipe, monotonic: Mapping[str, str], t
     )
     targets.calibrate(masses[0], deviations[0], weigh_classes=not recipe.tests_significance)
     encoded = encode(sample.columns, len(sample.targets[0].values), threads)
+    if recipe.missing == "surrogate":
+        encoded.remembered = {}
     if recipe.tests_significance:
         bin_numbers(encoded, recipe.bins, sample.n_rows, weights)
     places = {declared.name: place for place, declared in enumerate(sample.inputs)}
@@ -103,7 +105,7 @@ def _prune(grower: Grower, tree: Tree, root: Frontier, sample: Sample) -> list[S
     if recipe.prune == "error" or (recipe.prune == "none" and recipe.algorithm == "c45"):
         collapse(tree, ROOT, recipe.first_split is not None)
     if recipe.prune == "error":
-        place_thresholds(tree, ROOT, encoded, recipe)
+        place_thresholds(tree, tree.reachable(ROOT), encoded, recipe)
         Pruner(tree, encoded.codes, recipe).prune(root)
     if not recipe.prunes_by_complexity:
         return []

@@ -8,6 +8,7 @@ from treec.arrays import Array, offsets, ranges
 from treec.learn.targets import Targets
 
 UNDECIDED = -1
+ROOT = np.zeros(1, np.int64)  # as a set of nodes
 
 NODE = np.dtype(
     [

@@ -1,0 +1,162 @@
+"""Files as people save them, and the train and predict commands."""
+
+import gzip
+import io
+
+import pandas as pd
+import pytest
+import tables
+from click.testing import CliRunner
+
+import treec
+from treec.cli import main
+
+CLEAN = "rate,n,town,opened,paid,y\n" + "".join(
+    f"{row % 7}.25,{'' if row == 5 else row % 4},{'Åre' if row % 3 else 'NA'},2020-01-{row % 9 + 13},"
+    f"{'true' if row % 5 else 'false'},{'ab'[(row % 7 > 2) ^ (row % 4 > 1) ^ (row % 3 > 0) ^ (row % 9 > 4)]}\n"
+    for row in range(150)
+)
+GROWN = {"prune": "none"}
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "clean.csv").write_text(CLEAN, encoding="utf-8")
+    return tmp_path
+
+
+def with_dates(spelling):
+    table = pd.read_csv(io.StringIO(CLEAN), dtype=str, keep_default_na=False)
+    return table.assign(opened=pd.to_datetime(table.opened).dt.strftime(spelling)).to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        pytest.param("\ufeff" + CLEAN.replace("\n", "\r\n"), {}, id="Excel UTF-8"),
+        pytest.param(CLEAN.replace("\n", "\r"), {}, id="old Mac"),
+        pytest.param(CLEAN.replace(",", "\t"), {}, id="tabs"),
+        pytest.param(CLEAN.replace(",", ";").replace(".", ","), {}, id="decimal commas"),
+        pytest.param("Loans, 2020\n\n" + CLEAN + "\n  \n", {}, id="title and blank lines"),
+        pytest.param("Loans,,,,,\n" + CLEAN + ",,,,,\n", {}, id="padded title and blank row"),
+        pytest.param(CLEAN.replace("rate,n,", " rate , n,").replace(".25,", ".25 , "), {}, id="spaces"),
+        pytest.param(CLEAN.replace(",,", ",N/A,"), {}, id="N/A among numbers"),
+        pytest.param(CLEAN.replace("true", "TRUE").replace("false", "FALSE"), {}, id="upper-case booleans"),
+        pytest.param(CLEAN.replace("\n", ",\n"), {}, id="trailing delimiter"),
+        pytest.param(with_dates("%d/%m/%Y"), {}, id="day first"),
+        pytest.param(with_dates("%b %d, %Y"), {}, id="month names"),
+        pytest.param(with_dates("%Y%m%d"), {"date_format": "%Y%m%d"}, id="digits as dates"),
+        pytest.param(CLEAN, {"encoding": "cp1252"}, id="Windows"),
+        pytest.param(CLEAN, {"encoding": "utf-16"}, id="UTF-16"),
+    ],
+)
+def test_a_saved_variant_gives_the_clean_files_model(folder, text, options):
+    (folder / "saved.csv").write_bytes(text.encode(options.get("encoding", "utf-8")))
+    model = treec.train("clean.csv", "y", **GROWN)
+    assert treec.train("saved.csv", "y", **GROWN, **options) == model
+    assert model.apply("saved.csv", **options).tolist() == model.apply("clean.csv").tolist()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "the file is empty"),
+        (b"x,y\n", "there are no rows"),
+        (b"x,y", "there are no rows"),
+        (CLEAN.encode("cp1252"), "not UTF-8 text.*--encoding"),
+        (CLEAN.encode("utf-16"), "not UTF-8 text.*--encoding"),
+        ((CLEAN * 9).encode()[:40_000].rpartition(b"\n")[0] + b"\n1,1,\xe5,,,a\n", "not UTF-8 text"),
+        ((CLEAN + "\n1,2\n").encode(), "line 153: this row has 2 cells and the header has 6"),
+        ((CLEAN + '1,2,"open\n1,2,3,4,5,6\n').encode(), "line 153: this row has 3 cells"),
+        (
+            CLEAN.replace("3.25", "three", 1).encode(),
+            'line 5, column "rate": "three" is not a number.*--types',
+        ),
+        (CLEAN.replace("01-15", "01-35", 1).encode(), 'line 4, column "opened": "2020-01-35" is not a date'),
+        (b"x;y\n" + b"1,250;a\n2,500;b\n" * 9, '"1,250" can be read in two ways.*--decimal'),
+    ],
+    ids=range(11),
+)
+def test_a_broken_or_ambiguous_file_names_the_cause(folder, content, message):
+    (folder / "bad.csv").write_bytes(content)
+    with pytest.raises(treec.TreecError, match=f"^bad.csv.*{message}"):
+        treec.train("bad.csv", "y")
+
+
+def test_frames_csv_and_parquet_give_one_model(folder):
+    frame = tables.every_kind().drop(columns=["amount", "single"])
+    frame.to_parquet("t.parquet")
+    (folder / "t.csv.gz").write_bytes(gzip.compress(frame.to_csv(index=False).encode()))
+    model = treec.train(frame, "y", **GROWN)
+    assert len(model.ir.inputs) == 7
+    assert treec.train("t.parquet", "y", **GROWN) == model
+    assert treec.train("t.csv.gz", "y", levels={"grade": frame.grade.cat.categories}, **GROWN) == model
+
+
+def test_options_are_the_same_on_the_command_line(folder):
+    result = run(
+        "train", "clean.csv", "--target", "y", "--algorithm", "c45", "--min-leaf", 3, "--no-raising",
+        "--costs", "a:b=2.5", "--priors", "a=1", "--priors", "b=2", "--exclude", "paid,town",
+        "--levels", "n=3,2,1,0", "--markers", "rate=6.25", "-o", "m.json",
+    )  # fmt: skip
+    model = treec.train(
+        "clean.csv", "y", "c45", min_leaf=3, raising=False, costs={"a": {"b": 2.5}}, priors={"a": 1, "b": 2},
+        exclude=["paid", "town"], levels={"n": [3, 2, 1, 0]}, markers={"rate": [6.25]},
+    )  # fmt: skip
+    assert (result.exit_code, result.stdout) == (0, f"{model.summary}\n")
+    assert treec.load("m.json") == model
+
+
+def test_without_a_file_the_rules_alone_go_to_standard_output(folder):
+    result = run("train", "clean.csv", "--target", "y", "--pruning-table")
+    assert treec.parse(result.stdout) == treec.train("clean.csv", "y")
+    assert "held_out_error" in result.stderr
+
+
+def test_predict_keeps_the_files_own_cells(folder):
+    text = 'x,note,code\n1.50,"a, ""b""\nc",007\n,NA,\n3,,1e3\n'
+    (folder / "in.csv").write_text(text)
+    treec.train(pd.DataFrame({"x": [1.5, 3, 3] * 9, "y": ["lo", "hi", "hi"] * 9}), "y").save("m.rules")
+    assert run("predict", "m.rules", "in.csv", "--outputs", "prediction,rule,proba").stdout == (
+        'x,note,code,prediction,rule,p_hi,p_lo\n1.50,"a, ""b""\nc",007,lo,R1,0,1\n,NA,,hi,R2,1,0\n3,,1e3,hi,R2,1,0\n'
+    )
+    assert run("predict", "m.rules", "in.csv", "-o", "out.parquet").exit_code == 0
+    assert pd.read_parquet("out.parquet").prediction.tolist() == ["lo", "hi", "hi"]
+    assert "--rename" in run("predict", "m.rules", "out.parquet").stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train absent.csv --target y -o kept", "absent.csv: there is no such file"),
+        ("train . --target y -o kept", "cannot read it"),
+        ("train empty.csv --target y -o kept", "there are no rows"),
+        ("train clean.csv --target yy -o kept", 'Did you mean "y"'),
+        ("train clean.csv --target y --max-dept 2 -o kept", "--max-depth"),
+        ("train clean.csv --target y --max-depth two -o kept", "--max-depth"),
+        ("train clean.csv --target y --costs a=1 -o kept", "ACTUAL:DECIDED=COST"),
+        ("train clean.csv --target y --prune none --pruning-table -o kept", "pruning table"),
+        ("train clean.csv --target y -o clean.csv", "would overwrite the input"),
+        ("train clean.csv --target y -o nowhere/m.rules", "its folder does not exist"),
+        ("train broken.parquet --target y -o kept", "not a whole Parquet file"),
+        ("predict m.rules empty.csv -o kept", 'there is no column "rate"'),
+        ("predict m.rules text.csv -o kept", 'line 2, column "rate": "high" is not a number'),
+        ("predict m.rules clean.csv -o m.rules", "would overwrite the input"),
+        ("predict clean.csv clean.csv -o kept", "clean.csv:1:5"),
+    ],
+)
+def test_bad_input_exits_2_and_touches_nothing(folder, arguments, message):
+    files = {"kept": "old", "empty.csv": "x,y\n", "text.csv": "rate,y\nhigh,a\n", "broken.parquet": "PAR1"}
+    for name, content in files.items():
+        (folder / name).write_text(content)
+    treec.train("clean.csv", "y", columns="rate", **GROWN).save("m.rules")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    result = run(*arguments.split())
+    assert result.exit_code == 2
+    assert message in result.stderr
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
