@@ -61,7 +61,7 @@ def emit(
         fields=fields,
         days=days,
         target=_free(target.name, taken[1:]),
-        target_type=_TYPES[target.label_type if target.labels else float],
+        target_type=_target_type(target),
         labels=list(map(_value, target.labels)),
         results=results,
         rule_field=next((result.name for result in results if result.kind == "rule"), None),
@@ -94,6 +94,11 @@ def _field_type(declared: ir.Input) -> str:
     """PMML4S takes a null integer for 0 and a null boolean for false, and cannot compare dates."""
     as_text = declared.label_type is not int if declared.labels else declared.kind is Kind.DATE
     return "string" if as_text else "double"
+
+
+def _target_type(output: ir.Output) -> str:
+    wide = any(type(label) is int and abs(label) >= 2**31 for label in output.labels)  # JPMML has 32 bits
+    return _TYPES[output.label_type if output.labels and not wide else float]
 
 
 def _value(value: ir.Value) -> str:

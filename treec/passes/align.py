@@ -43,6 +43,7 @@ def _widest(old: ir.Input, new: ir.Input) -> ir.Input:
 def shared_translator(model: ir.Model, inputs: tuple[ir.Input, ...]) -> Translate:
     translate = Translator(model.used_inputs)
     indexes = {declared.name: index for index, declared in enumerate(inputs)}
+    alike = [_axis(own) == _axis(inputs[indexes[own.name]]) for own in model.used_inputs]
 
     def move(guard: Guard | bool) -> Guard | bool:
         if isinstance(guard, bool):
@@ -50,16 +51,20 @@ def shared_translator(model: ir.Model, inputs: tuple[ir.Input, ...]) -> Translat
         if not isinstance(guard, Test):
             return join(guard.every, map(move, guard.parts))
         own = model.used_inputs[guard.input]
-        region = _on_axis(guard.region, own, inputs[indexes[own.name]])
+        region = (
+            guard.region if alike[guard.input] else _on_axis(guard.region, own, inputs[indexes[own.name]])
+        )
         return region == EVERYTHING if region in (EVERYTHING, NOTHING) else Test(indexes[own.name], region)
 
     return lambda condition: move(translate(condition))
 
 
+def _axis(declared: ir.Input) -> object:
+    return declared.labels or declared.kind, declared.markers
+
+
 def _on_axis(region: Region, own: ir.Input, shared: ir.Input) -> Region:
     moved = _stretched(region, own, shared)
-    if own.markers == shared.markers:
-        return moved
     markers = [marker for marker in own.markers if marker not in shared.markers]
     if own.kind is Kind.DATE:
         gaps = _stretched(points(own, map(own.position, markers)), own, shared)
@@ -70,8 +75,6 @@ def _on_axis(region: Region, own: ir.Input, shared: ir.Input) -> Region:
 
 def _stretched(region: Region, own: ir.Input, shared: ir.Input) -> Region:
     if own.labels:
-        if own.labels == shared.labels:
-            return region
         last = last_code(own)
         others = last == len(own.labels) and region.holds(last)
         labels = [own.labels[code] for code in (~region if others else region).codes(last)]

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from treec import ir
@@ -79,17 +80,20 @@ class Interpreter:
             return float(at)
         return math.ceil(at) if math.isfinite(at) else at
 
+    @cached_property
+    def _weights(self) -> dict[int, float]:
+        """The training weight below each node, by its `id`."""
+        weights: dict[int, float] = {}
+        for node in reversed(list(ir.walk(self._model.root))):
+            if isinstance(node, ir.Leaf):
+                weights[id(node)] = counts.weight(self._model.outputs[0], node.decisions[0])
+            else:
+                weights[id(node)] = math.fsum(weights[id(arm.child)] for arm in node.arms)
+        return weights
+
     def _blended(self, start: ir.Choice, row: Row) -> Answer:
         output, rules = self._model.outputs[0], self._model.leaves
         reached: list[int] = []
-
-        def weigh(node: ir.Node) -> Recursive[float]:
-            if isinstance(node, ir.Leaf):
-                return counts.weight(output, node.decisions[0])
-            weights = []
-            for arm in node.arms:
-                weights.append((yield weigh(arm.child)))
-            return math.fsum(weights)
 
         def mix(node: ir.Node, light: int) -> Recursive[list[float]]:
             while isinstance(node, ir.Choice) and not (node.blend and self.holds(node.blend.condition, row)):
@@ -98,7 +102,7 @@ class Interpreter:
                 reached.append(light + self._numbers[node.id])
                 chances = self._chances[0][self._numbers[node.id]]
                 return [*chances, *counts.merits(output, chances)] or [float(node.decisions[0].value)]
-            weights = [run(weigh(arm.child)) for arm in node.arms]
+            weights = [self._weights[id(arm.child)] for arm in node.arms]
             terms: list[list[float] | None] = [None] * len(weights)
             for place, arm in enumerate(node.arms):
                 if share := weights[place] / math.fsum(weights):

@@ -210,20 +210,36 @@ class Space:
                 cubes, holding, forcing, _ = cover.judge(box, cubes)
                 if holding:
                     return None
-                while forcing:
-                    self.budget.spend(12)
-                    for index, region in cover.cubes[forcing.bit_length() - 1].items():
-                        if (rest := box[index] & ~region) != NOTHING:
-                            break
-                    else:
+                if forcing:
+                    if not self._avoid(box, cover, forcing):
                         return None
-                    box[index], narrowed = rest, len(exclusions) > 1 or len(cover.axes) > 1
-                    cubes &= cover.axes[index][rest][0]
-                    forcing &= cubes
+                    cubes ^= forcing
+                    narrowed = narrowed or len(exclusions) > 1 or bool(cubes)
                 if cubes:
                     left.append((cover, cubes))
             exclusions = left
         return exclusions
+
+    def _avoid(self, box: Box, cover: Cover, cubes: int) -> bool:
+        """Narrow the box away from cubes that each fall short of it on one input. False if that empties it."""
+        steps = 0
+        while cubes:
+            self.budget.spend(12)
+            place = cubes.bit_length() - 1
+            cubes ^= 1 << place
+            tests = cover.cubes[place].items()
+            if any(box[index] & region == NOTHING for index, region in tests):
+                continue
+            for index, region in tests:
+                if (rest := box[index] & ~region) != NOTHING:
+                    break
+            else:
+                return False
+            box[index] = rest
+            steps += 1
+            if steps.bit_count() == 1:  # one step often settles many cubes, but asking each time is slow
+                cubes &= cover.axes[index][rest][0]
+        return True
 
     def _search(self, box: Box, exclusions: Exclusions) -> Box | None:
         if (guess := self._guess(box, exclusions)) is not None:
