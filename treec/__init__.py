@@ -2,8 +2,8 @@
 
 from treec.api.editing import build, check, diff, explain, fmt, refit
 from treec.api.model import Model, load, parse
-from treec.api.verify import verify
 from treec.api.train import train
+from treec.api.verify import verify
 from treec.errors import TreecError
 
 __all__ = [

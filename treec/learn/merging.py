@@ -161,7 +161,7 @@ def _merge_alike(
         for i in range(n_alive):
             for j in range(i + 1, min(i + 1 + reach, n_alive)):
                 one, other = alive[i], alive[j]
-                if changed < 0 or one == changed or other == changed:  # noqa: SIM109
+                if changed < 0 or one == changed or other == changed:
                     likeness[one, other] = _likeness(test, work, one, other, pair)
                 if likeness[one, other] > best:
                     best, best_first, best_second = likeness[one, other], i, j

@@ -24,7 +24,10 @@ def arrange(tree: Tree) -> Tree:
 
 
 def _slack(guard: Guard) -> int:
-    """Turning a test round makes it longer if missing values then pass it, which is worth one level."""
+    """The levels of nesting that it is worth to keep a test the way round that missing values fail.
+
+    That way is shorter. It also tends to nest the side with fewer rows, which engines run faster.
+    """
     if not isinstance(guard, Test):
         return 1
-    return 0 if not guard.can_be_missing else -1 if guard.region.missing and guard.region.cuts else 1
+    return 0 if not guard.can_be_missing else -2 if guard.region.missing and guard.region.cuts else 2

@@ -124,7 +124,9 @@ def _missing_driver(url: URL, engine: _Engine) -> str:
     )
 
 
-def _through(connection: Any) -> Run:
+def runner(connection: Any) -> Run:
+    """For a DB-API connection."""
+
     def run(statement: str) -> Result:
         with closing(connection.cursor()) as cursor:
             cursor.execute(statement)
@@ -157,7 +159,7 @@ def _existing(url: URL) -> Path | None:
 def _open_sqlite(url: URL, engine: _Engine) -> Iterator[Run]:
     path = _existing(url)
     with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro" if path else ":memory:", uri=True)) as connection:
-        yield _through(connection)
+        yield runner(connection)
 
 
 @contextmanager
@@ -167,7 +169,12 @@ def _open_duckdb(url: URL, engine: _Engine) -> Iterator[Run]:
 
     path = _existing(url)
     with duckdb.connect(path or ":memory:", read_only=path is not None) as connection:
-        yield lambda statement: _from_arrow(pa.table(connection.sql(statement)))
+
+        def run(statement: str) -> Result:
+            relation = connection.sql(statement)
+            return Result([], []) if relation is None else _from_arrow(pa.table(relation))
+
+        yield run
 
 
 @contextmanager
@@ -207,7 +214,7 @@ def _open_server(url: URL, engine: _Engine) -> Iterator[Run]:
     if engine.driver and "+" not in url.drivername:
         url = url.set(drivername=engine.driver)
     with closing(create_engine(url, poolclass=NullPool).raw_connection()) as connection:
-        run = _through(connection)
+        run = runner(connection)
         for statement in engine.setup:
             run(statement)
         yield run

@@ -8,6 +8,8 @@ from treec.backends.sql.dialects import Dialect
 from treec.backends.sql.spelling import indented
 from treec.passes.lowered import Branch, Guard, Join, Tree, chain
 
+_SHORT_LINE = 60
+
 
 class Piece(NamedTuple):
     text: str
@@ -42,6 +44,9 @@ def write_case(tree: Tree, results: Sequence[str], conditions: Conditions, diale
 
 
 def _case(lines_from_last: list[str], size: int) -> Piece:
+    line = " ".join(reversed(lines_from_last)) if len(lines_from_last) == 2 else "\n"
+    if len(line) < _SHORT_LINE and "\n" not in line and "--" not in line:
+        return Piece(f"CASE {line} END", size)
     return Piece("CASE\n  " + indented("\n".join(reversed(lines_from_last))) + "\nEND", size)
 
 

@@ -31,6 +31,7 @@ class Dialect:
         False  # rounds twice, so a decimal near halfway between doubles needs more digits
     )
     subnormals: bool = True
+    long_integer: str = "{}"  # one above 32 bits
     booleans: tuple[str, str] = ("FALSE", "TRUE")
     truth: tuple[str, str] = ("NOT {}", "{}")
     date_literal: str = "DATE '{}'"
@@ -49,10 +50,9 @@ class Dialect:
     session_zone: str | None = None  # a column type that the engine shows only in the session's time zone
 
     # Queries
-    staging: Literal["subquery", "lateral", "scalar", "inline"] = "inline"  # how a value is computed once
+    staging: Literal["subquery", "lateral", "fenced", "scalar", "inline"] = "inline"  # see Query.select
     exclude: str = "EXCLUDE"
     lateral: str = "CROSS JOIN LATERAL"
-    fence: str = ""  # keeps the planner from copying a lateral's expressions to each use
     array: str | None = None  # element `{index}`, from 1, of `{items}`; without it a lookup is a join
     rows: str = "SELECT {picks} FROM (VALUES\n{rows}\n) AS v ({columns})"
     row: str = "({})"
@@ -91,7 +91,7 @@ _SNOWFLAKE_RESERVED = (
 
 _DUCKDB = Dialect(
     "duckdb",
-    without_nan="CASE WHEN NOT isnan({x}) THEN {x} END",
+    without_nan="NULLIF({x}, 'NaN')",
     text='CAST({x} AS VARCHAR) COLLATE "binary"',
     timestamp="CASE WHEN isfinite({x}) THEN make_timestamp(epoch_us({x})) ELSE CAST({x} AS TIMESTAMP) END",
     staging="subquery",
@@ -135,11 +135,10 @@ _POSTGRES = Dialect(
     boolean="{x}::text::boolean",
     timestamp="CASE WHEN isfinite({x}) THEN TIMESTAMP 'epoch' + ({x} + INTERVAL '0' - 'epoch') "
     "ELSE {x}::timestamp END",
-    staging="lateral",
-    fence=" OFFSET 0",
+    staging="fenced",
     array="(ARRAY[{items}])[{index}]",
     types=("float8", "bigint", "text", "boolean", "date", "timestamp"),
-    max_blend_depth=300,
+    max_blend_depth=150,
 )
 _MYSQL = Dialect(
     "mysql",
@@ -164,6 +163,7 @@ _CLICKHOUSE = Dialect(
     case_sensitive=True,
     strings="backslash",
     character="\\x{:02X}",
+    long_integer="toInt64({})",  # else it is unsigned, and shares no type with a negative one
     date_literal="toDate32('{}')",
     timestamp_literal="toDateTime64('{}', 6, 'UTC')",
     number="if(toTypeName({x}) LIKE '%Decimal%', toFloat64OrNull(toString({x})), toFloat64({x}))",
@@ -208,6 +208,8 @@ _TRINO = Dialect(
     "THEN CAST(CAST({x} AS TIMESTAMP(6) WITH TIME ZONE) AT TIME ZONE 'UTC' AS TIMESTAMP(6)) "
     "ELSE CAST({x} AS TIMESTAMP(6)) END",
     staging="lateral",
+    # With VALUES the planner would work through the whole tree for each row, which takes minutes.
+    rows="SELECT {picks} FROM UNNEST(ARRAY[\n{rows}\n]) AS v ({columns})",
     types=("DOUBLE", "BIGINT", "VARCHAR", "BOOLEAN", "DATE", "TIMESTAMP(6)"),
     max_blend_depth=40,
     max_bytes=1_000_000,
@@ -222,7 +224,7 @@ _BIGQUERY = Dialect(
     timestamp_literal="DATETIME '{}'",
     number="CAST({x} AS FLOAT64)",
     without_nan=_NAN_IS_UNEQUAL,
-    text="COLLATE(CAST({x} AS STRING), '')",
+    text="CAST(CAST(CAST({x} AS STRING) AS BYTES) AS STRING)",  # sheds the column's collation
     boolean="CAST({x} AS BOOL)",
     # Only a TIMESTAMP prints with an offset.
     timestamp="IF(REGEXP_CONTAINS(CAST({x} AS STRING), ':.*[-+Z]'), "

@@ -41,6 +41,8 @@ def _reading(dialect: Dialect, declared: ir.Input, column: str, huge: bool) -> s
     reading = templates[value_type(declared)].format(x=column, number=number, timestamp=timestamp)
     if not declared.markers:
         return reading
+    if len(declared.markers) == 1:
+        return f"NULLIF({reading}, {operand(dialect, declared.markers[0])})"
     present = " AND ".join(f"{reading} <> {operand(dialect, marker)}" for marker in declared.markers)
     return f"CASE WHEN {present} THEN {reading} END"
 

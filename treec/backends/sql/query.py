@@ -77,7 +77,7 @@ class Query:
         self.dialect = dialect
         self.table = table
         self.staging = dialect.staging if table else "inline"
-        self.has_stages = self.staging in ("subquery", "lateral")
+        self.has_stages = self.staging not in ("scalar", "inline")
         self._taken = [*taken, *binding.columns_of(model.inputs), "inputs_"]
         self._readings = normalised(model, dialect, lambda name: binding.raw(dialect, name, qualifier))
         self._input_names = self._new_names([declared.name for declared in model.used_inputs])
@@ -131,30 +131,42 @@ class Query:
         rows = [[str(n), *row] for n, row in enumerate(zip(*spelled, strict=True), 1)]
         table = spelling.inline_table(dialect, [(key, int), *zip(names, types, strict=True)], rows)
         self._joins.append(f"LEFT JOIN {block(table)} AS {alias} ON {key} = {number}")
-        return key, names
+        return number if self.has_stages else key, names
 
     def select(self, passed: Sequence[str] | None, outputs: Mapping[str, str]) -> str:
-        """`passed` are expressions over the table, or None for all its columns; `outputs` go by alias."""
-        dialect = self.dialect
-        stages = self._stages
+        """`passed` are expressions over the table, or None for all its columns; `outputs` go by alias.
+
+        How the stages are kept out of `t.*` depends on what the engine has:
+        subquery  each is a WITH step, and the last SELECT excludes their columns;
+        lateral   each is joined to the table;
+        fenced    they nest in one lateral, with OFFSET 0 so that the planner does not copy them to each use;
+        scalar    there are none, but each expression reads its inputs once, in a subquery of its own;
+        inline    there are none.
+        """
+        dialect, stages = self.dialect, self._stages
         if self._read and self.has_stages:
             stages = [("inputs_", self._input_stage()), *stages]
-        source, every_column, steps, joins = f"FROM {self.table} AS t", "t.*", [], []
-        for alias, stage in stages:
-            if self.staging == "lateral":
-                joins.append(
-                    f"{dialect.lateral} {block(_select(_aliased(stage)) + dialect.fence)} AS {alias}"
-                )
-            else:
+        head, every_column, sources = [], "t.*", [f"FROM {self.table} AS t"]
+        if stages and self.staging == "subquery":
+            steps = []
+            for alias, stage in stages:
                 # Ours come first, so an engine that renames a duplicate column renames the table's.
-                steps.append(f"{alias} AS {block(_select([*_aliased(stage), 't.*'], source))}")
-                source = f"FROM {alias} AS t"
-        if steps:
-            helpers = [name for _, stage in stages for name in stage]
-            every_column += f" {dialect.exclude} ({_wrapped(helpers)})"
+                steps.append(f"{alias} AS {block(_select([*_aliased(stage), 't.*'], *sources))}")
+                sources = [f"FROM {alias} AS t"]
+            head = ["WITH " + ",\n".join(steps)]
+            every_column += f" {dialect.exclude} ({_wrapped([name for _, s in stages for name in s])})"
+        elif stages and self.staging == "fenced":
+            inner = ""
+            for alias, stage in stages:
+                select = (
+                    _select([*_aliased(stage), "*"], f"FROM {inner}") if inner else _select(_aliased(stage))
+                )
+                inner = block(select + "\nOFFSET 0") + f" AS {alias}"
+            sources.append(f"{dialect.lateral} {inner}")
+        else:
+            sources += [f"{dialect.lateral} {block(_select(_aliased(s)))} AS {alias}" for alias, s in stages]
         items = [*([every_column] if passed is None else passed), *_aliased(outputs)]
-        head = ["WITH " + ",\n".join(steps)] if steps else []
-        return "\n".join([*head, _select(items, source), *joins, *self._joins])
+        return "\n".join([*head, _select(items, *sources, *self._joins)])
 
 
 def output_alias(dialect: Dialect, column: OutputColumn) -> str:

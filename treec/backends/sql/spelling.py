@@ -70,7 +70,9 @@ def literal(dialect: Dialect, value: Value | None) -> str:
         return dialect.timestamp_literal.format(value.isoformat(" ", dialect.timespec))
     if isinstance(value, date):
         return dialect.date_literal.format(value.isoformat())
-    return "NULL" if value is None else str(value)
+    if value is None:
+        return "NULL"
+    return dialect.long_integer.format(value) if value >= 2**32 else str(value)
 
 
 def threshold(dialect: Dialect, value: Value) -> str:
