@@ -1,0 +1,168 @@
+"""Evaluate one model: on a table, on its own counts, or on a tally from elsewhere."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from treec import ir
+from treec.errors import TreecError, counted, listed, show, suggest
+from treec.workflow.evaluation import measures
+from treec.workflow.evaluation.cutoffs import Cutoff, cutoff_table, fixed_rules
+from treec.workflow.evaluation.gains import Gain, RuleScore, gains, rule_scores
+from treec.workflow.evaluation.measures import Figure
+from treec.workflow.evaluation.tallies import ClassTally, Tally, own_tally
+
+if TYPE_CHECKING:
+    from treec.data.table import Table
+
+
+class Basis(StrEnum):
+    TRAINING = "training rows"
+    LIKELY_TRAINING = "probably training rows"
+    OTHER = "other rows"
+    FOLDS = "cross-validation"
+
+    @property
+    def caption(self) -> str:
+        return _CAPTIONS[self]
+
+
+_CAPTIONS = {
+    Basis.TRAINING: "These are the training rows, so the scores are optimistic.",
+    Basis.LIKELY_TRAINING: "These are probably the training rows, as their totals match. "
+    "If so, the scores are optimistic.",
+    Basis.OTHER: "This is not the training table. The scores are fair if it shares no rows with that.",
+    Basis.FOLDS: "Each row was scored by a model that was trained without it.",
+}
+
+
+@dataclass(repr=False)
+class Evaluation:
+    """Sizes are sums of weights. What does not apply to this kind of output is empty."""
+
+    output: str
+    basis: Basis
+    rows: float
+    measures: dict[str, Figure]
+    labels: tuple[ir.Label, ...] = ()
+    positive: ir.Label | None = None
+    confusion: list[list[float]] = field(default_factory=list)  # [actual][decided], in the order of `labels`
+    classes: list[dict[str, Figure]] = field(default_factory=list)  # each label against the rest
+    rules: list[RuleScore] = field(default_factory=list)
+    gains: list[Gain] = field(default_factory=list)
+    cutoffs: list[Cutoff] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+
+def evaluate_model(
+    model: ir.Model,
+    table: Table | None = None,
+    *,
+    target: str | None = None,
+    output: str | None = None,
+    positive: Any = None,
+    weights: Any = None,
+    threads: int | None = None,
+) -> Evaluation:
+    """Without a table, the rules' own counts are used. `output` picks one of several."""
+    slot = slot_of(model, output, target)
+    if table is None:
+        if weights is not None:
+            raise TreecError(
+                'The option "weights" needs a table. The counts in the rules are weighted already.'
+            )
+        return evaluate_tally(own_tally(model, slot), Basis.TRAINING, positive, model, slot)
+    from treec.workflow.evaluation.rows import read_truth, tally_rows
+
+    declared = model.outputs[slot]
+    recorded = model.learner.options.get("weights") if model.learner else None
+    recorded = recorded if recorded in table.names else None
+
+    def count(weights: Any) -> tuple[Tally, int]:
+        truth = read_truth(table, declared, target or declared.name, weights)
+        return tally_rows(model, slot, truth, threads), len(table) - len(truth.table)
+
+    as_trained, left_out = count(recorded)
+    tally, left_out = (as_trained, left_out) if weights is None else count(weights)
+    found = evaluate_tally(tally, _basis(model, slot, as_trained), positive, model, slot)
+    if weights is None and recorded:
+        found.remarks.append(f"Rows are weighted by {show(recorded)}, as in training.")
+    if left_out:
+        found.remarks.append(f"Left out {counted(left_out, 'row')} with no target or a weight of zero.")
+    if new := found.labels[len(declared.labels) :]:
+        found.remarks.append(f"The model never decides {listed(new)}, so those rows count as mistakes.")
+    return found
+
+
+def evaluate_tally(
+    tally: Tally, basis: Basis, positive: Any = None, model: ir.Model | None = None, slot: int = 0
+) -> Evaluation:
+    """`model` is needed where the tally names rules."""
+    output = tally.output
+    code = positive_code(model.outputs[slot] if model else output, positive)
+    found = Evaluation(output.name, basis, float(tally.weights.sum()), measure(tally, code), output.labels)
+    ids = [leaf.id for leaf in model.leaves] if model and tally.rules is not None else []
+    found.rules = rule_scores(model, slot, tally) if model else []
+    found.gains = gains(tally, code, ids)
+    if isinstance(tally, ClassTally):
+        matrix = measures.confusion(tally)
+        found.confusion = matrix.tolist()
+        found.classes = [measures.against_the_rest(tally, matrix, each) for each in range(len(matrix))]
+        if code is not None:
+            fixed = (
+                fixed_rules(model, slot)[tally.rules] if model and ids else np.zeros(len(tally.decided), bool)
+            )
+            found.positive, found.cutoffs = output.labels[code], cutoff_table(tally, code, fixed)
+    return found
+
+
+def measure(tally: Tally, positive: int | None) -> dict[str, Figure]:
+    if isinstance(tally, ClassTally):
+        return measures.class_measures(tally, positive)
+    return measures.number_measures(tally)
+
+
+def slot_of(model: ir.Model, output: str | None, target: str | None = None) -> int:
+    names = [declared.name for declared in model.outputs]
+    if output is not None and output not in names:
+        raise TreecError(f"The model has no output {show(output)}. {suggest(output, names)}")
+    if (name := output or target) in names:
+        return names.index(name)
+    if len(names) > 1:
+        raise TreecError(f'This model decides {listed(names)}. Name one of them with the option "target".')
+    return 0
+
+
+def positive_code(output: ir.Output, given: Any) -> int | None:
+    """Of two classes the default is the last, which is true, 1 or "yes". More classes have no default."""
+    if given is None:
+        return 1 if len(output.labels) == 2 else None
+    if not output.labels:
+        raise TreecError(f"{show(output.name)} is a number, so it has no positive class. Leave that out.")
+    for code, label in enumerate(output.labels):
+        if given == label or str(given) in (str(label), show(label)):
+            return code
+    raise TreecError(f"{show(given)} is not a label of {show(output.name)}. {suggest(given, output.labels)}")
+
+
+def _basis(model: ir.Model, slot: int, tally: Tally) -> Basis:
+    """The training rows give each rule the counts that it carries.
+
+    After an edit, or where rows with gaps were shared out in training, only the totals still agree.
+    """
+    try:
+        own = own_tally(model, slot)
+    except TreecError:
+        return Basis.OTHER
+    if isinstance(own, ClassTally) and isinstance(tally, ClassTally):
+        recorded, found = own.under(tally.output).counts, tally.counts
+    else:
+        recorded, found = own.weights[:, None], tally.weights[:, None]
+    if found.shape == recorded.shape and np.allclose(found, recorded, rtol=1e-5, atol=0):
+        return Basis.TRAINING if len(found) > 1 else Basis.LIKELY_TRAINING
+    same_totals = np.allclose(found.sum(axis=0), recorded.sum(axis=0), rtol=1e-4, atol=0)
+    return Basis.LIKELY_TRAINING if same_totals else Basis.OTHER
