@@ -10,10 +10,9 @@ from pathlib import Path
 import pytest
 
 NODE = Path(__file__).parent / "node"
-needed = pytest.mark.skipif(
-    not os.environ.get("TREEC_TEST_DECISION_ENGINES"),
-    reason="needs zen-engine, Node and Java: run .ci/decision-engines",
-)
+INSTALLED = bool(os.environ.get("TREEC_TEST_DECISION_ENGINES"))
+ABSENT = "needs zen-engine, Node and Java: run .ci/decision-engines"
+needed = pytest.mark.skipif(not INSTALLED, reason=ABSENT)
 
 
 def as_json(value):

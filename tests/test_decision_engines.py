@@ -15,7 +15,8 @@ from treec.passes.interpret import Interpreter
 from treec.passes.output_names import output_columns
 from treec.passes.probes import probe_rows
 
-pytestmark = decision_engines.needed
+if not decision_engines.INSTALLED:
+    pytest.skip(decision_engines.ABSENT, allow_module_level=True)
 
 
 @pytest.fixture(scope="module", params=["jdm", "dmn", "pmml"])
@@ -117,12 +118,18 @@ def trained(name, algorithm, missing):
     return treec.train(frame, target, algorithm, **({"missing": missing} if missing else {})), frame
 
 
-@pytest.mark.parametrize("name", reference.names())
-@pytest.mark.parametrize("learner", ["cart", "cart surrogate", "c45", "chaid"])
+@reference.needed
+@pytest.mark.parametrize(
+    ("learner", "name"),
+    [
+        (learner, name)
+        for learner in ("cart", "cart surrogate", "c45", "chaid")
+        for name, about in reference.SETS.items()
+        if learner != "c45" or about["task"] == "classification"
+    ],
+)
 def test_trained_on_the_reference_data(agrees, name, learner):
     algorithm, _, missing = learner.partition(" ")
-    if algorithm == "c45" and name not in reference.names("classification"):
-        pytest.skip("C4.5 does not regress")
     model, frame = trained(name, algorithm, missing)
     rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
     results = agrees(model.ir, rows)[-len(rows) :]

@@ -130,12 +130,18 @@ def test_refusals(text, options, cause):
 LEARNERS = [("cart", None), ("cart", "surrogate"), ("c45", None), ("c45", "blend"), ("chaid", None)]
 
 
-@pytest.mark.parametrize("name", reference.names())
-@pytest.mark.parametrize(("algorithm", "missing"), LEARNERS)
+@reference.needed
+@pytest.mark.parametrize(
+    ("algorithm", "missing", "name"),
+    [
+        (algorithm, missing, name)
+        for algorithm, missing in LEARNERS
+        for name, about in reference.SETS.items()
+        if algorithm != "c45" or about["task"] == "classification"
+    ],
+)
 def test_trained_files_pass_check_before_and_after_refitting(name, algorithm, missing):
     frame, target = reference.load(name)
-    if algorithm == "c45" and name not in reference.names("classification"):
-        pytest.skip("C4.5 does not regress")
     model = treec.train(frame, target, algorithm, missing=missing)
     assert not errors(model)
     assert treec.fmt(model.compile("rules")) == model.compile("rules")

@@ -16,7 +16,13 @@ HOUSING = 'housing in ["own", "family"]'
 MISTAKES = [
     (">= 3", "=> 2.5", "14:21", 'Write ">="'),
     (">= 3", "> two", "14:22", "Write a whole number"),
-    (">= 3", "== 3", "14:21", 'Write "="'),
+    (">= 3", "== 3", "14:21", 'a single "="'),
+    (">= 3", ">= 3 months", "14:25", "plain number"),
+    (">= 3", ">= income", "14:23", "never with another input"),
+    ("when late_payments", "when age", "14:6", "add a line such as: input age: number"),
+    ("when late", "else when late", "14:6", 'with "when"'),
+    ("when late", "<<<<<<< HEAD\nwhen late", "14:1", "merge conflict"),
+    (DECLINE, '"decline" because Late\n', "15:41", 'because "Income too low"'),
     (">= 3", "> = 3", "14:22", "no space inside"),
     (">= 3", "= 2.5", "14:22", "Write a whole number"),
     (">= 3 and", ">= 3 and <= 5 and", "14:29", "Name the input again"),
@@ -99,6 +105,10 @@ def test_mistake(old, new, place, remedy):
     assert remedy in head
     assert shown == "  " + text.splitlines()[line - 1]
     assert pointer.index("^") == column + 1
+
+
+def test_a_condition_broken_over_two_lines():
+    assert "put all of it in parentheses" in refusal(edited(" and grade", "\n  and grade"))
 
 
 @pytest.mark.parametrize(

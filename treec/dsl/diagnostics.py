@@ -14,14 +14,18 @@ _UNCLOSED = {
     '"': 'Close the text with a double quote, and write a quote inside it as \\".',
     "`": "Close the name with a backtick.",
 }
+_PLAIN_NUMBER = "Write the plain number, with no unit or symbol."
+REASON_FORM = 'Write the reason in double quotes straight after the decision, as in because "Income too low".'
 # Likely mistakes: a pattern that matches around the place where parsing stopped, and the remedy.
 # What is quoted is masked by then, so `"_*` stands for any text.
 _MISTAKES = [
+    (r"^(<{7}|={7}|>{7})", "This is a merge conflict. Keep one version, and delete the marker lines."),
+    (r"^\s*(?i:and|or)\b\s*\S", "To run a condition over several lines, put all of it in parentheses."),
     (r"^\s*expect\b.*?(=>|→)", 'Write "->" before the rule or decision that you expect.'),
     (r'-> *["\d]', 'After "->" write a rule\'s id, or the decision in full, as in decision = "refer".'),
     (r"=>|≥", 'Write ">=" for "at least".'),
     (r"=<|≤", 'Write "<=" for "at most".'),
-    (r"==+", 'Write "=" to test for equality.'),
+    (r"==+", 'Write a single "=".'),
     (r"<>|≠|=!", 'Write "!=" for "not equal".'),
     (r"&&?|\bAND\b", 'Write "and".'),
     (r"\|\|?|\bOR\b", 'Write "or".'),
@@ -30,9 +34,9 @@ _MISTAKES = [
     (r"//|--|;", 'Comments start with "#", and a line needs no semicolon.'),
     (r"\d+[/.]\d+[/.]\d+|\d{4}-\d\d?-\d\b|\d{4}-\d-\d+", "Write a date as year, month, day: 2024-01-31."),
     (r"\d[, ]\d", "Write a number with a decimal point and no commas or spaces, as in 32_000.5."),
-    (r"\d ?[%kKmM]\b|\d ?%|[$€£]", "Write the plain number, with no unit or symbol."),
+    (r"\d ?[%kKmM]\b|\d ?%|[$€£]", _PLAIN_NUMBER),
     (r"\bin *[({]", 'Write a list in square brackets, as in ["own", "rent"].'),
-    (r"^\s*(?i:if|elif|else if|elseif)\b\s*\S", 'Start a condition with "when".'),
+    (r"^\s*(?i:if|elif|else +(if|when)|elseif)\b\s*\S", 'Start a condition with "when".'),
     (r"^\s*(?i:else|default)\b\s*(:\s*)?$", 'Write "otherwise:".'),
     (r"^\s*otherwise +(when|if)\b", 'Write "when" alone. "otherwise:" takes no condition.'),
     (r"\b(IN|NOT|IS|BETWEEN|Or|And)\b", "Write the language's words in lower case."),
@@ -41,10 +45,7 @@ _MISTAKES = [
     (r'\bis +(not +)?["\d\[]', 'Compare a value with "=" or "!=", and a list with "in".'),
     (r'\bin +["\d]', 'Write a list in square brackets, as in ["own", "rent"].'),
     (r'^\s*because +"', 'Put "because" and the reason at the end of the rule\'s own line.'),
-    (
-        r'\bbecause *[:=]|, *because +"|\bbecause +\w.*|^[^:]*:.*= *"_* +"',
-        'Write the reason in double quotes straight after the decision, as in because "Income too low".',
-    ),
+    (r'\bbecause *[:=]|, *because +"|\bbecause +\w.*|^[^:]*:.*= *"_* +"', REASON_FORM),
     (r"[^<>]= *\[|\bnot +\[", 'Test a list with "in" or "not in", as in housing in ["own", "rent"].'),
     (r'\bor +"_*\s*\S', 'For several labels write a list, as in housing in ["own", "rent"].'),
     (r"(?<!\bis) +(missing|unknown)\b", 'Write "is missing" or "is unknown".'),
@@ -60,6 +61,7 @@ _MISTAKES = [
     (r"^\s*[^\s:]+ *([<>!]|= .*: *$|(in|is) )", 'Start a condition with "when".'),
     (r"^\s*[^\s:]+ *=", 'Start the rule with an id of your choice, as in R9: decision = "refer".'),
     (r'^\s*\w+: *["\d]', 'Name the output after the id, as in R9: decision = "refer".'),
+    (r"[<>=] *-?[\d_.]+ *[^\W\d]+ *(:|(and|or)\b)", _PLAIN_NUMBER),
     (r"[\w ][*/+]", "A condition has no arithmetic. Compare an input with one value."),
 ]
 _EXPECTED = {

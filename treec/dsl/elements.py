@@ -7,6 +7,7 @@ from lark import Token
 
 from treec import ir
 from treec.dsl import literals
+from treec.dsl.diagnostics import REASON_FORM
 from treec.dsl.source import Source
 from treec.dsl.syntax import Syntax
 from treec.errors import TreecError, show, suggest
@@ -53,6 +54,10 @@ class ElementReader:
         if kind == "NUMBER":
             return literals.read_number(syntax)
         if kind == "NAME":
+            if isinstance(of, ir.Input) and syntax in self.inputs and syntax not in of.codes:
+                raise TreecError(
+                    "An input is compared with a value, never with another input. Write a value."
+                )
             raise TreecError(_bare_word(str(syntax), of))
         return kind == "TRUE" if kind in ("TRUE", "FALSE") else literals.read_moment(str(syntax))
 
@@ -61,6 +66,9 @@ class ElementReader:
         for pair in pairs:
             if (name := self.name(pair.children[0])) in found:
                 raise TreecError(f"{show(name)} stands twice. Remove one.")
+            if name == "because" and getattr(word := pair.children[-1], "type", None) == "NAME":
+                self.at = word
+                raise TreecError(REASON_FORM)
             found[name] = self.value(pair.children[-1], of)
         return found
 
@@ -96,7 +104,11 @@ class ElementReader:
     def _comparison(
         self, name: Token, op: Op, written: list[Syntax], versus: Iterable[Syntax] = ()
     ) -> ir.Comparison:
-        declared = validate.lookup(self.name(name), self.inputs, "a declared input")
+        if (declared := self.inputs.get(column := self.name(name))) is None:
+            raise TreecError(
+                f"{show(column)} is not a declared input. {suggest(column, self.inputs)} To test a new "
+                f"column, add a line such as: input {literals.write_name(column)}: number"
+            )
         values = [self.value(item, declared) for item in written]
         others = [self.value(item, declared) for item in versus]
         try:
