@@ -1,6 +1,7 @@
 """Learn decision trees as editable rules, and compile them to SQL and Python."""
 
 from treec.api.editing import build, check, diff, explain, fmt, refit
+from treec.api.evaluating import cross_validate, evaluate, with_cutoff
 from treec.api.model import Model, load, parse
 from treec.api.train import train
 from treec.api.verify import verify
@@ -11,7 +12,9 @@ __all__ = [
     "TreecError",
     "build",
     "check",
+    "cross_validate",
     "diff",
+    "evaluate",
     "explain",
     "fmt",
     "load",
@@ -19,4 +22,5 @@ __all__ = [
     "refit",
     "train",
     "verify",
+    "with_cutoff",
 ]

@@ -12,6 +12,8 @@ COMMANDS = (
     "train",
     "compile",
     "predict",
+    "evaluate",
+    "cross-validate",
     "verify",
     "check",
     "fmt",
@@ -27,7 +29,8 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"treec.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        module = f"treec.cli.{cmd_name.replace('-', '_')}"
+        return import_module(module).command if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

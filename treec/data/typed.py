@@ -102,3 +102,18 @@ def _of_dictionary(array: pa.DictionaryArray) -> Column:
     codes = array.indices.fill_null(0).to_numpy(zero_copy_only=False)
     column = Column(Kind.ORDERED if array.type.ordered else Kind.CATEGORY, codes, _gaps(array), labels)
     return column if labels else replace(column, gaps=np.ones(len(codes), bool))
+
+
+def from_column(column: Column) -> pa.Array:
+    """The Arrow array that `to_column` reads as this column."""
+    gaps = column.missing()
+    if column.kind is Kind.BOOLEAN:
+        return pa.array(column.values == 1, mask=gaps)
+    if column.labels:
+        codes = pa.array(column.values.astype(np.int32), mask=gaps)
+        return pa.DictionaryArray.from_arrays(codes, list(column.labels), ordered=column.kind is Kind.ORDERED)
+    if column.kind is Kind.DATE:
+        return pa.array(column.values.astype(np.int32), pa.date32(), mask=gaps)
+    if column.kind is Kind.TIMESTAMP:
+        return pa.array(column.values, pa.timestamp("us", "UTC"), mask=gaps)
+    return pa.array(column.values, mask=gaps)

@@ -122,3 +122,18 @@ def number_measures(tally: NumberTally) -> dict[str, Figure]:
         "mae": ratio(tally.absolute_errors.sum(), total),
         "r2": ratio(spread - errors, spread) if varies else None,
     }
+
+
+def write_figure(name: str, figure: Figure) -> str:
+    if figure is None:
+        return "-"
+    if MEASURES[name].is_share:
+        return f"{figure:.1%}"
+    return write_amount(figure) if name in ("rmse", "mae") else f"{figure:z,.3f}"
+
+
+def write_amount(amount: Figure) -> str:
+    """A size or a number in the target's unit: four digits, or all of the whole ones."""
+    if amount is None:
+        return "-"
+    return f"{amount:,.0f}" if 1000 <= abs(amount) < 1e15 else f"{amount:z.4g}"

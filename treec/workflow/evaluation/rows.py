@@ -69,7 +69,7 @@ def _with_new_labels(table: Table, output: ir.Output) -> ir.Output:
         new = [held.labels[code] for code in codes]
         spellings = {str(label).strip().casefold() for label in output.labels}
         foreign = 2 * len(rows) > present.sum() or len(new) > MAX_CLASSES
-        for label, first in zip(new, firsts, strict=True):
+        for first, label in sorted(zip(firsts, new, strict=True)):
             misspelt = str(label).strip().casefold() in spellings or type(label) is not output.label_type
             if foreign or misspelt:
                 raise CellError(

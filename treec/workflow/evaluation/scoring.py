@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from enum import StrEnum
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,51 +11,14 @@ import numpy as np
 from treec import ir
 from treec.errors import TreecError, counted, listed, show, suggest
 from treec.workflow.evaluation import measures
-from treec.workflow.evaluation.cutoffs import Cutoff, cutoff_table, fixed_rules
-from treec.workflow.evaluation.gains import Gain, RuleScore, gains, rule_scores
+from treec.workflow.evaluation.cutoffs import cutoff_table, fixed_rules
+from treec.workflow.evaluation.gains import gains, rule_scores
 from treec.workflow.evaluation.measures import Figure
+from treec.workflow.evaluation.results import Basis, Evaluation
 from treec.workflow.evaluation.tallies import ClassTally, Tally, own_tally
 
 if TYPE_CHECKING:
     from treec.data.table import Table
-
-
-class Basis(StrEnum):
-    TRAINING = "training rows"
-    LIKELY_TRAINING = "probably training rows"
-    OTHER = "other rows"
-    FOLDS = "cross-validation"
-
-    @property
-    def caption(self) -> str:
-        return _CAPTIONS[self]
-
-
-_CAPTIONS = {
-    Basis.TRAINING: "These are the training rows, so the scores are optimistic.",
-    Basis.LIKELY_TRAINING: "These are probably the training rows, as their totals match. "
-    "If so, the scores are optimistic.",
-    Basis.OTHER: "This is not the training table. The scores are fair if it shares no rows with that.",
-    Basis.FOLDS: "Each row was scored by a model that was trained without it.",
-}
-
-
-@dataclass(repr=False)
-class Evaluation:
-    """Sizes are sums of weights. What does not apply to this kind of output is empty."""
-
-    output: str
-    basis: Basis
-    rows: float
-    measures: dict[str, Figure]
-    labels: tuple[ir.Label, ...] = ()
-    positive: ir.Label | None = None
-    confusion: list[list[float]] = field(default_factory=list)  # [actual][decided], in the order of `labels`
-    classes: list[dict[str, Figure]] = field(default_factory=list)  # each label against the rest
-    rules: list[RuleScore] = field(default_factory=list)
-    gains: list[Gain] = field(default_factory=list)
-    cutoffs: list[Cutoff] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
 
 
 def evaluate_model(
@@ -66,6 +29,7 @@ def evaluate_model(
     output: str | None = None,
     positive: Any = None,
     weights: Any = None,
+    costs: Mapping[Any, Mapping[Any, float]] | None = None,
     threads: int | None = None,
 ) -> Evaluation:
     """Without a table, the rules' own counts are used. `output` picks one of several."""
@@ -75,7 +39,7 @@ def evaluate_model(
             raise TreecError(
                 'The option "weights" needs a table. The counts in the rules are weighted already.'
             )
-        return evaluate_tally(own_tally(model, slot), Basis.TRAINING, positive, model, slot)
+        return evaluate_tally(_priced(own_tally(model, slot), costs), Basis.TRAINING, positive, model, slot)
     from treec.workflow.evaluation.rows import read_truth, tally_rows
 
     declared = model.outputs[slot]
@@ -88,7 +52,7 @@ def evaluate_model(
 
     as_trained, left_out = count(recorded)
     tally, left_out = (as_trained, left_out) if weights is None else count(weights)
-    found = evaluate_tally(tally, _basis(model, slot, as_trained), positive, model, slot)
+    found = evaluate_tally(_priced(tally, costs), _basis(model, slot, as_trained), positive, model, slot)
     if weights is None and recorded:
         found.remarks.append(f"Rows are weighted by {show(recorded)}, as in training.")
     if left_out:
@@ -143,10 +107,30 @@ def positive_code(output: ir.Output, given: Any) -> int | None:
         return 1 if len(output.labels) == 2 else None
     if not output.labels:
         raise TreecError(f"{show(output.name)} is a number, so it has no positive class. Leave that out.")
+    return _code_of(output, given)
+
+
+def _code_of(output: ir.Output, given: Any) -> int:
     for code, label in enumerate(output.labels):
         if given == label or str(given) in (str(label), show(label)):
             return code
     raise TreecError(f"{show(given)} is not a label of {show(output.name)}. {suggest(given, output.labels)}")
+
+
+def _priced(tally: Tally, costs: Mapping[Any, Mapping[Any, float]] | None) -> Tally:
+    """With these costs in place of the model's own. They price its decisions, and change none."""
+    if costs is None:
+        return tally
+    output = tally.output
+    if not output.labels:
+        raise TreecError(f'{show(output.name)} is a number, so the option "costs" does not apply.')
+    priced = {
+        output.labels[_code_of(output, actual)]: {
+            output.labels[_code_of(output, decided)]: cost for decided, cost in own.items()
+        }
+        for actual, own in costs.items()
+    }
+    return replace(tally, output=replace(output, costs=priced))
 
 
 def _basis(model: ir.Model, slot: int, tally: Tally) -> Basis:
