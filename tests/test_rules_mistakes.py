@@ -133,7 +133,7 @@ def test_one_run_reports_every_line(edits):
     ("text", "cause"),
     [
         ("", "treec 1"),
-        ("a,b\n1,2\n" * 1000, "loans.rules:1:2"),
+        ("a,b\n1,2\n" * 1000, "loans.rules:1:1: This is not a rule file"),
         (edited("income <= 32_000", "(" * 33 + "income <= 1" + ")" * 33), "Brackets nest over 32"),
         (edited("32_000", "9" * 5000), "too long"),
         (edited("32_000", "1e999"), "out of range"),

@@ -1,5 +1,6 @@
 """Read rule text into lines of tokens, by the grammar alone."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
@@ -14,6 +15,10 @@ from treec.ir import NO_NOTES, Notes
 from treec.ir.limits import MAX_CONDITION_DEPTH
 
 Syntax = Any  # a Lark token or tree
+_TITLE = re.compile(r"^\W*(treec|model)\s", re.MULTILINE | re.IGNORECASE)
+_NOT_RULES = (
+    'This is not a rule file, which starts with "treec 1". Is it a table, given in place of the model?'
+)
 
 
 class Line(NamedTuple):
@@ -73,6 +78,8 @@ def _parse(source: Source) -> Syntax:
             if faults:
                 break
             return tree
+        if not faults and not _TITLE.search(text):
+            raise RulesError(source, [Fault(0, _NOT_RULES)])
         faults.append(Fault(start + fault.offset, fault.message))
         line_end = text.index("\n", fault.offset) + 1
         if open_brackets(text[:line_end]):
