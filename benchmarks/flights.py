@@ -25,7 +25,8 @@ def time_in_r(call, frame):
     with tempfile.TemporaryDirectory() as folder:
         frame.to_csv(Path(folder) / "d.csv", index=False)
         package = call.partition("::")[0]
-        script = f"library({package}); d <- read.csv('d.csv', stringsAsFactors = TRUE); cat(system.time({call})[3])"
+        read = "d <- read.csv('d.csv', stringsAsFactors = TRUE)"
+        script = f"library({package}); {read}; cat(system.time({call})[3])"
         return float(subprocess.check_output(["Rscript", "-e", script], cwd=folder))
 
 

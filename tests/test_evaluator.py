@@ -113,7 +113,7 @@ def test_columns_bind_by_name():
     pd.testing.assert_series_equal(predicted, pd.Series(["a", "b"], ["p", "q"], name="y"))
     assert model.predict(pa.table(frame)).tolist() == ["a", "b"]
     assert model.predict(frame.head(0)).empty
-    with pytest.raises(treec.TreecError, match='no column "income". Did you mean "Income"'):
+    with pytest.raises(treec.TreecError, match=r'no column "income"\. Did you mean "Income"'):
         model.predict(frame.rename(columns={"income": "Income"}))
     with pytest.raises(treec.TreecError, match='several columns are named "late"'):
         model.predict(pd.concat([frame, frame.late], axis=1))

@@ -170,7 +170,7 @@ def test_cross_validation_is_the_error_of_the_folds_own_trees(mixed):
             cp = alpha / grown.amount.var(ddof=0)
             model = treec.train(grown, "amount", exclude="fold", min_leaf=20, cp=cp)
             error += ((model.predict(held) - held.amount) ** 2).sum()
-        # A held-out row can fall in a threshold's gap, which is the same in both; nothing else is left to differ.
+        # A held-out row can fall in a threshold's gap, which is the same in both.
         assert table.held_out_error[place] == pytest.approx(error / total)
 
 

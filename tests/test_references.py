@@ -31,7 +31,7 @@ def test_cart_gives_rparts_tree(name, cp):
     expected = reference.expected(name, "rpart")
     expected = expected if cp == 0.01 else expected["deep"]
     if (name, cp) == ("soybean", 0.01):
-        # These two columns tie exactly at one node. Rounding makes rpart take the later, and treec never does.
+        # These two columns tie exactly at one node. Rounding makes rpart take the later; treec never does.
         order = list(frame)
         order.insert(order.index("stem-cankers"), order.pop(order.index("canker-lesion")))
         assert (

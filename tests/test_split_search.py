@@ -91,7 +91,7 @@ def best_squares_gain(x, channels, weights, min_leaf):
 def test_coarse_search_of_large_nodes_loses_nothing(seed):
     random = np.random.default_rng(seed)
     n_rows, n_classes, min_leaf = 6_000, (0, 2, 5)[seed % 3], (1, 40)[seed % 2]
-    inputs = random.normal(size=(n_rows, 4)).round(3 + seed % 2)
+    inputs = random.normal(size=(n_rows, 4)).round(4 + seed % 2)
     signal = (0, 0.1, 1, 0.02)[seed % 4] * np.sin(3 * inputs[:, 0] + inputs[:, 1]) + random.standard_t(
         3, n_rows
     )

@@ -13,7 +13,7 @@ from treec.learn.tree import Tree
 def choose(search: Search, tree: Tree, nodes: Array, tasks: Array) -> Array:
     """Per node, the column to split on, or -1. Ties go to the earlier column."""
     recipe, merit = search.recipe, tasks["merit"]
-    slack = tasks["slack"]
+    slack: Array | float = tasks["slack"]
     if recipe.tests_significance:
         scores, slack = np.where(merit >= -math.log(recipe.alpha_split), merit, -np.inf), 1e-10
     elif recipe.selection == "unbiased":

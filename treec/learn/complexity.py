@@ -8,11 +8,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treec.arrays import Array
+from treec.arrays import Array, Record, kernel, kernel_part
 from treec.learn.tree import Tree
-from treec.trampoline import Recursive, run
 
 _ROUNDING = 1e-12  # of the root's risk
+_VISIT = np.dtype(
+    [
+        ("parent", "i8"),
+        ("n_visited", "i8"),  # of its children
+        ("bound", "f8"),  # on its complexity
+        ("complexity", "f8"),
+        ("risk", "f8"),  # of the subtree that stays
+        ("n_extra", "i8"),  # that subtree's leaves, less one
+    ]
+)
 
 
 @dataclass
@@ -49,46 +58,61 @@ def nest(tree: Tree, roots: Array, keeps_root: bool) -> Nesting:
 
 
 def _complexities(tree: Tree, roots: Array, keeps_root: bool) -> Array:
-    """Minus infinity for a node that ends as a leaf.
-
-    Like rpart, this looks only at a node's own children, and passes down a bound that can stop a split
-    early. Exact weakest-link pruning would sometimes keep another tree.
-    """
+    """Minus infinity for a node that ends as a leaf."""
     nodes = tree.nodes[: tree.n_nodes]
-    widths, firsts, risks = (nodes[field].tolist() for field in ("n_children", "first_child", "risk"))
-    responses = _mean_responses(tree).tolist()
-    found = [-np.inf] * len(nodes)
+    begins_family = np.zeros(len(nodes), bool)
+    begins_family[nodes["first_child"]] = True
+    order = np.lexsort((_mean_responses(tree), np.cumsum(begins_family)))
+    visits = np.zeros(len(nodes), _VISIT)
+    visits["complexity"] = -np.inf
+    _visit(nodes, order, roots, keeps_root, visits)
+    return visits["complexity"].copy()
 
-    def visit(node: int, inherited: float, alpha: float, least: float) -> Recursive[tuple[float, int]]:
-        """The risk of the subtree that stays, and its number of extra leaves."""
-        risk, is_kept = risks[node], keeps_root and node < len(roots)
-        bound = min(risk, inherited)
-        if not widths[node] or (bound <= least and not is_kept):
-            return risk, 0
-        children = range(firsts[node], firsts[node] + widths[node])
-        below, subtree_risk, n_extra = [], 0.0, len(children) - 1
-        for child in sorted(children, key=responses.__getitem__):
-            child_risk, extra = risks[child], 0
-            if widths[child]:
-                child_risk, extra = yield visit(child, bound - alpha, alpha, least)
-            if extra:
-                below.append((found[child], risks[child] - child_risk, extra))
-            subtree_risk, n_extra = subtree_risk + child_risk, n_extra + extra
-            if len(children) == 2:
-                bound = min(max((risk - child_risk) / (extra + 1), risk - risks[child]), inherited)
-        for complexity, saved, extra in sorted(below):
-            if complexity < (risk - subtree_risk) / n_extra:
-                subtree_risk, n_extra = subtree_risk + saved, n_extra - extra
-        complexity = np.inf if is_kept else (risk - subtree_risk) / n_extra
-        if complexity <= least:
-            return risk, 0
-        found[node] = complexity
-        return subtree_risk, n_extra
 
-    for root in roots.tolist():
-        alpha = float(nodes["alpha"][root])
-        run(visit(root, risks[root], alpha, alpha + _ROUNDING * risks[root]))
-    return np.array(found)
+@kernel
+def _visit(nodes: Array, order: Array, roots: Array, keeps_root: bool, visits: Array) -> None:
+    """Like rpart, look only at a node's own children, and pass down a bound that can stop a split early.
+
+    Exact weakest-link pruning would sometimes keep another tree.
+    """
+    for root in roots:
+        alpha = nodes[root].alpha
+        least = alpha + _ROUNDING * nodes[root].risk
+        at, visits[root].parent, visits[root].bound = root, -1, nodes[root].risk
+        while at >= 0:
+            node, visit, is_kept = nodes[at], visits[at], keeps_root and at == root
+            children = order[node.first_child : node.first_child + node.n_children]
+            is_tried = len(children) > 0 and (visit.bound > least or is_kept)
+            if is_tried and visit.n_visited < len(children):
+                bound, child = visit.bound, children[visit.n_visited]
+                if visit.n_visited == 1 and len(children) == 2:
+                    per_split = (node.risk - visits[children[0]].risk) / (visits[children[0]].n_extra + 1)
+                    bound = min(max(per_split, node.risk - nodes[children[0]].risk), bound)
+                visits[child].parent, visits[child].bound = at, min(nodes[child].risk, bound - alpha)
+                visit.n_visited += 1
+                at = child
+                continue
+            if is_tried:
+                _weigh(node.risk, children, nodes, visits, visit)
+            if is_tried and is_kept:
+                visit.complexity = np.inf
+            if visit.complexity <= least:
+                visit.complexity, visit.risk, visit.n_extra = -np.inf, node.risk, 0
+            at = visit.parent
+
+
+@kernel_part
+def _weigh(risk: float, children: Array, nodes: Array, visits: Array, visit: Record) -> None:
+    """A child that is weaker than the split above it counts as a leaf, which strengthens that split."""
+    while True:
+        visit.risk, visit.n_extra = 0.0, len(children) - 1
+        for child in children:
+            stays = visits[child].complexity >= visit.complexity
+            visit.risk += visits[child].risk if stays else nodes[child].risk
+            visit.n_extra += visits[child].n_extra * stays
+        before, visit.complexity = visit.complexity, (risk - visit.risk) / visit.n_extra
+        if visit.complexity <= before:
+            return
 
 
 def _mean_responses(tree: Tree) -> Array:

@@ -4,6 +4,7 @@ A group is a line of a 2-D array: its size, weight and sum of squares, then an a
 """
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from treec.learn.tasks import ENTROPY, ERROR, GAIN_RATIO, SQUARES, TWOING
 SIZE, WEIGHT, SQUARE, AMOUNTS = range(4)
 # The lines of the scratch array in which a split is worked out. Numba would compile a function anew
 # for each Python integer passed to it, so these are NumPy's.
-TOTAL, MEANS, LEFT, RIGHT, SPARE = np.arange(5)
+TOTAL, MEANS, LEFT, RIGHT, SPARE = cast("list[int]", np.arange(5))
 N_SIDES = SPARE + 4
 
 _WHOLE_X_LOG_X = np.array([0.0] + [x * math.log2(x) for x in range(1, 2048)])

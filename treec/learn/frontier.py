@@ -42,6 +42,12 @@ class Frontier:
     def select(self, which: Array | slice) -> "Frontier":
         return replace(self, nodes=self.nodes[which], starts=self.starts[which], stops=self.stops[which])
 
+    def at(self, tree: Tree, nodes: Array) -> "Frontier":
+        """The items at nodes that were grown from these, with no rows spread."""
+        starts = tree.nodes["start"][nodes]
+        stops = starts + tree.nodes["count"][nodes].astype(np.int64)
+        return replace(self, nodes=nodes, starts=starts, stops=stops)
+
     def positions(self) -> Array:
         return ranges(self.starts, self.sizes)
 
@@ -62,7 +68,7 @@ def summarise(tree: Tree, frontier: Frontier) -> None:
     weights, tree.means[ids], deviations = totals(targets, frontier)
     tree.weights[ids] = weights
     spread = np.where(targets.is_number, deviations, weights)
-    tree.nodes["count"][ids] = frontier.sizes
+    tree.nodes["start"][ids], tree.nodes["count"][ids] = frontier.starts, frontier.sizes
     tree.nodes["weight"][ids] = weights.sum(axis=1)
     tree.nodes["risk"][ids] = (targets.penalties(weights) * spread).sum(axis=1)
     tree.nodes["impurity"][ids] = (spread * targets.scales[1] ** 2).sum(axis=1)
@@ -91,7 +97,7 @@ def new_block() -> Array:
 
 @kernel_part
 def gather(column: Array, rows: Array, block: Array) -> Any:
-    """Fetch the first rows' codes, and count them. A loop that does nothing else overlaps its cache misses."""
+    """Fetch the first rows' codes, and count them. A loop that does only this overlaps its cache misses."""
     length = np.uint64(min(len(rows), len(block)))
     for at in range(length):
         block[at] = column[rows[at]]

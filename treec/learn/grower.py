@@ -11,11 +11,10 @@ from treec.learn.encoding import MISSING
 from treec.learn.frontier import Frontier, summarise
 from treec.learn.partition import partition
 from treec.learn.routes import make_routes
-from treec.learn.search import C45_TIE, Search
-from treec.learn.surrogates import add_surrogates
+from treec.learn.search import C45_TIE, MOST_TASKS, Search
+from treec.learn.surrogates import add_needed_surrogates
 from treec.learn.tree import UNDECIDED, Tree
 
-_MOST_TASKS = 2**15  # searched at once, which bounds the memory for their answers
 _MOST_EMPTY_BRANCHES = 256
 
 
@@ -33,8 +32,7 @@ class Grower:
         roots["budget"], roots["low"], roots["high"] = roots["risk"], -np.inf, np.inf
         return tree, frontier
 
-    def grow(self, tree: Tree, roots: Frontier, is_trial: bool = False) -> None:
-        """A trial tree is only ever asked about the table's own rows."""
+    def grow(self, tree: Tree, roots: Frontier) -> None:
         recipe, codes = self.search.recipe, self.search.encoded.codes
         if not len(codes):
             return
@@ -42,7 +40,7 @@ class Grower:
         while waiting:
             frontier = waiting.pop()
             frontier = frontier.select(self._may_split(tree.nodes.take(frontier.nodes)))
-            too_wide = len(frontier) * len(codes) > _MOST_TASKS
+            too_wide = len(frontier) * len(codes) > MOST_TASKS
             if len(frontier) > 1 and (too_wide or frontier.sizes.sum() > 2 * len(roots.rows)):
                 half = len(frontier) // 2
                 waiting += [frontier.select(slice(half, None)), frontier.select(slice(half))]
@@ -55,7 +53,7 @@ class Grower:
             if not len(frontier):
                 continue
             if recipe.missing == "surrogate":
-                add_surrogates(self.search, tree, frontier, only_if_needed=is_trial)
+                add_needed_surrogates(self.search, tree, frontier)
             tree.add_children(frontier.nodes)
             waiting.append(partition(tree, codes, frontier, recipe.spreads_missing))
             summarise(tree, waiting[-1])

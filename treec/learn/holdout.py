@@ -10,6 +10,7 @@ from treec.learn.frontier import Frontier
 from treec.learn.grower import Grower
 from treec.learn.partition import partition
 from treec.learn.routes import place_thresholds
+from treec.learn.surrogates import add_other_surrogates
 from treec.learn.tree import ROOT, Tree
 
 _ROWS_GROWN_TOGETHER = 2**16  # the folds of a small table share one pass
@@ -26,7 +27,9 @@ class Subtree(NamedTuple):
     chosen: bool
 
 
-def prune_by_complexity(grower: Grower, tree: Tree, folds: list[Array], validation: Array) -> list[Subtree]:
+def prune_by_complexity(
+    grower: Grower, tree: Tree, rows: Frontier, folds: list[Array], validation: Array
+) -> list[Subtree]:
     """`folds` has one or more assignments of the training rows to folds."""
     recipe, root = grower.search.recipe, tree.nodes[0]
     nesting = nest(tree, ROOT, grower.forced_column is not None)
@@ -36,12 +39,15 @@ def prune_by_complexity(grower: Grower, tree: Tree, folds: list[Array], validati
     errors = standard_errors = None
     chosen = 0
     if recipe.prune == "validation":
+        add_other_surrogates(grower.search, tree, rows)
         losses = _losses(grower, tree, nesting, alphas, [validation])
         errors = losses[0] / (losses[0, -1] or 1)
     elif recipe.cross_validates and len(alphas) > 1:
         # Each subtree is best over a range of alphas, and the folds' trees are cut in the middle of it.
         typical = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.finfo(float).max)
-        losses = sum(_cross_validate(grower, root["alpha"] / root["weight"], typical, folds)) / len(folds)
+        losses = np.sum(_cross_validate(grower, root["alpha"] / root["weight"], typical, folds), 0) / len(
+            folds
+        )
         errors = losses[0] / unit
         standard_errors = np.sqrt(np.maximum(losses[1] - losses[0] ** 2 / root["count"], 0)) / unit
     if errors is not None:
@@ -60,6 +66,8 @@ def prune_by_complexity(grower: Grower, tree: Tree, folds: list[Array], validati
         np.arange(len(alphas)) == chosen,
     )
     tree.make_leaves(nesting.nodes[nesting.own <= alphas[chosen]])
+    if recipe.prune != "validation":
+        add_other_surrogates(grower.search, tree, rows)
     lists = ([None] * len(alphas) if column is None else column[::-1].tolist() for column in columns)
     return list(map(Subtree, *lists))
 
@@ -72,8 +80,9 @@ def _cross_validate(grower: Grower, alpha: float, alphas: Array, folds: list[Arr
         held = [assignment == fold for assignment, fold in trials[start : start + together]]
         tree, roots = grower.plant([np.flatnonzero(~mask) for mask in held])
         tree.nodes["alpha"][roots.nodes] = alpha * tree.nodes["weight"][roots.nodes]
-        grower.grow(tree, roots, is_trial=True)
+        grower.grow(tree, roots)
         nesting = nest(tree, roots.nodes, grower.forced_column is not None)
+        add_other_surrogates(grower.search, tree, roots, is_trial=True)
         return _losses(grower, tree, nesting, alphas, [np.flatnonzero(mask) for mask in held])
 
     # With two under way, one's bookkeeping overlaps the other's search. More would only take memory.
@@ -107,7 +116,7 @@ def _losses(grower: Grower, tree: Tree, nesting: Nesting, alphas: Array, rows: l
 
 
 def random_folds(classes: Array | None, n_rows: int, n_folds: int, seed: int) -> list[Array]:
-    """Folds that each hold their share of every class. A small table gets several draws, to steady the choice."""
+    """Folds with their share of every class. A small table gets several draws, to steady the choice."""
     random = np.random.RandomState(seed % 2**32)  # the one generator whose stream NumPy never changes
     draws = []
     for _ in range(3 if n_rows <= 2_000 else 1):

@@ -50,7 +50,8 @@ def read_inputs(
             or name not in options.get("columns", wanted)
         ):
             raise TreecError(
-                f"{show(name)} is asked for as an input, but is the target, the weights, the folds or left out. Give it one job."
+                f"{show(name)} is asked for as an input, but is the target, the weights, the folds or "
+                "left out. Give it one job."
             )
     names = [name for name in table.names if name not in reserved]
     given = {declared.name: declared for declared in like}

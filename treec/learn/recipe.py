@@ -154,7 +154,7 @@ def _check_combination(recipe: Recipe, options: Mapping[str, Any], classes: list
         f'{criterion} is for classes, and the target is a number. Choose another, or set task="classify".': (
             not for_numbers and not any(classes)
         ),
-        'Several targets need cart with its default criterion, splits and selection, and no missing="blend".': (
+        "Several targets need cart with its default criterion, splits and selection, and no blends.": (
             len(classes) > 1 and not plain_cart
         ),
         'prune="error" needs a single target that is classified. Use prune="cv".': (

@@ -106,7 +106,7 @@ def _read_weights(table: Table, given: Any, needed: Array) -> Array | None:
     if not isinstance(given, str):
         if np.ndim(given) != 1 or len(given) != len(table):
             raise TreecError(
-                f'The option "weights" must name a column, or give one number for each of the {len(table):,} rows.'
+                f'The option "weights" must name a column, or give a number for each of {len(table):,} rows.'
             )
         if (
             isinstance(given, pd.Series)

@@ -25,7 +25,9 @@ from treec.learn.tree import Tree
 _TIE = 1e-12  # of a node's impurity: smaller differences are rounding
 C45_TIE = 1e-6
 _SCREENED_FROM = 256  # items; in smaller nodes sorting everything is as quick
+_SMALL_HISTOGRAM = 4096  # cells; counting these exactly is quicker than counting twice
 _QUARTILES = 4
+MOST_TASKS = 2**15  # searched at once, which bounds the memory for their answers
 
 
 class Found(NamedTuple):
@@ -132,7 +134,8 @@ class Search:
     def _plan_coarse(self, tasks: Array, allowed: Array) -> Array:
         sizes, n_codes, n_channels = tasks["stop"] - tasks["start"], tasks["n_codes"], self.targets.n_channels
         wanted = np.minimum(2 * np.sqrt(sizes), sizes / (4 * n_channels))
-        coarse = np.flatnonzero(allowed & (sizes >= _SCREENED_FROM) & (wanted >= 16) & (n_codes > 4 * wanted))
+        large = (sizes >= _SCREENED_FROM) & (n_codes * n_channels > _SMALL_HISTOGRAM)
+        coarse = np.flatnonzero(allowed & large & (wanted >= 16) & (n_codes > 4 * wanted))
         shifts = np.ceil(np.log2(n_codes[coarse] / wanted[coarse])).astype(np.int64)
         n_buckets = ((n_codes[coarse] - 2) >> shifts) + 2
         tasks["shift"][coarse], tasks["n_buckets"][coarse], tasks["floor"][coarse] = shifts, n_buckets, np.inf

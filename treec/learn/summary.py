@@ -113,7 +113,8 @@ def _training_quality(model: ir.Model, sample: Sample, tree: Tree, recipe: Recip
         start = f"{printable(output.name)}: " * (len(model.outputs) > 1) + "On the training rows:"
         if output.labels:
             decisions = [leaf.decisions[slot] for leaf in model.leaves]
-            right = sum((each.counts or {}).get(each.value, 0) for each in decisions) / total  # type: ignore[arg-type]
+            counts = ((each.value, *pair) for each in decisions for pair in (each.counts or {}).items())
+            right = sum(count for decided, label, count in counts if label == decided) / total
             right = np.average(scores.decided(slot) == actual, weights=weights) if scores else right
             commonest = tree.weights[0, span].max() / total
             lines.append(f"{start} accuracy {right:.1%}, against {commonest:.1%} for the commonest class.")
@@ -164,7 +165,8 @@ def why_one_leaf(search: Search, tree: Tree, root: Frontier, was_split: bool) ->
         setting = {"cp": f"cp {recipe.cp:g}", "error": f"confidence {recipe.confidence:g}"}.get(recipe.prune)
         if recipe.prune == "none":
             return "no split that c45 found lowers the errors, whatever prune is."
-        return f'prune="{recipe.prune}"{f", at {setting}," if setting else ""} removed every split. Try prune="none".'
+        pruner = f'prune="{recipe.prune}"' + (f", at {setting}," if setting else "")
+        return f'{pruner} removed every split. Try prune="none".'
     tasks = search(tree, root).tasks
     if not (tasks["merit"] > -np.inf).any():
         return f"min_leaf is {recipe.min_leaf:g}, and no split leaves that many rows on each side."

@@ -5,11 +5,10 @@ import numpy as np
 from treec.arrays import Array, offsets, owners
 from treec.learn import tasks as task_fields
 from treec.learn.criteria import AMOUNTS, SIZE
-from treec.learn.encoding import Encoded
 from treec.learn.frontier import Frontier
 from treec.learn.partition import branches
 from treec.learn.routes import make_routes, place_thresholds
-from treec.learn.search import Found, Search
+from treec.learn.search import MOST_TASKS, Found, Search
 from treec.learn.tables import tabulate
 from treec.learn.tally import Rows, batches
 from treec.learn.targets import NO_VALUES
@@ -19,12 +18,32 @@ _FEWEST_EACH_WAY = 2
 _TIE = 1e-12
 
 
-def add_surrogates(search: Search, tree: Tree, frontier: Frontier, only_if_needed: bool) -> None:
+def add_needed_surrogates(search: Search, tree: Tree, frontier: Frontier) -> None:
+    """Growth needs surrogates only for columns with gaps. The rest can wait, and most are pruned by then."""
+    columns = tree.routes["column"][tree.nodes["first_route"][frontier.nodes]]
+    _add_surrogates(search, tree, frontier.select(search.encoded.has_gaps[columns]))
+
+
+def add_other_surrogates(search: Search, tree: Tree, roots: Frontier, is_trial: bool = False) -> None:
+    """A trial tree is only ever asked about the table's own rows, so about few values that a split lacks."""
+    encoded = search.encoded
+    for level in tree.levels(roots.nodes) if search.recipe.missing == "surrogate" else ():
+        splits = level[tree.is_split(level)]
+        routes = tree.routes.take(tree.nodes["first_route"][splits])
+        lacks_labels = (routes["ordered"] == 0) & (routes["length"] < encoded.n_codes[routes["column"]] - 1)
+        wanted = ~encoded.has_gaps[routes["column"]] & (lacks_labels | (not is_trial))
+        _add_surrogates(search, tree, roots.at(tree, splits[wanted]))
+
+
+def _add_surrogates(search: Search, tree: Tree, frontier: Frontier) -> None:
     """With the split's branch as the class, the best surrogate is the split with the fewest errors."""
-    if only_if_needed:
-        frontier = frontier.select(_can_be_undecided(search.encoded, tree, frontier.nodes))
     ids = frontier.nodes
     if not len(ids):
+        return
+    most = max(MOST_TASKS // len(search.ordered), 1)
+    if len(ids) > most:
+        for first in range(0, len(ids), most):
+            _add_surrogates(search, tree, frontier.select(slice(first, first + most)))
         return
     taken, counts, masses = branches(tree, search.encoded.codes, frontier, settle=False)
     items = frontier.positions()
@@ -55,14 +74,6 @@ def add_surrogates(search: Search, tree: Tree, frontier: Frontier, only_if_neede
     _append(tree, ids, primary, found, ranked.T[useful.T], useful.sum(axis=0))
     # The rows that will use the surrogates had no part in finding them, so they can lie in a gap.
     place_thresholds(tree, ids[decided.sizes < frontier.sizes], search.encoded, search.recipe)
-
-
-def _can_be_undecided(encoded: Encoded, tree: Tree, nodes: Array) -> Array:
-    """Whether the table has a value, or a gap, that each node's split has no branch for."""
-    routes = tree.routes.take(tree.nodes["first_route"][nodes])
-    lacks_labels = (routes["ordered"] == 0) & (routes["length"] < encoded.n_codes[routes["column"]] - 1)
-    found: Array = encoded.has_gaps[routes["column"]] | lacks_labels
-    return found
 
 
 def _vote(rows: Rows, tasks: Array, tree: Tree) -> tuple[Array, Array]:

@@ -51,7 +51,7 @@ class Tables(NamedTuple):
 
 
 def tabulate(tasks: Array, counted: Entries, n_channels: int, n_quantiles: int = 0) -> Tables:
-    """With `n_quantiles`, an ordered column gets that many lines of about equal weight, and one for missing."""
+    """With `n_quantiles`, an ordered column gets that many lines of like weight, and one for missing."""
     most = np.minimum(np.diff(counted.first), tasks["n_codes"])
     room = int(
         (np.where(tasks["ordered"], np.minimum(most, n_quantiles + 1), most) if n_quantiles else most).sum()

@@ -22,6 +22,7 @@ from treec.learn.rules import RuleWriter
 from treec.learn.sample import Sample, read_sample
 from treec.learn.search import Search
 from treec.learn.summary import Summary, summarise, why_one_leaf
+from treec.learn.surrogates import add_other_surrogates
 from treec.learn.targets import NO_VALUES, Targets
 from treec.learn.tree import ROOT, Tree
 
@@ -104,6 +105,8 @@ def _prune(grower: Grower, tree: Tree, root: Frontier, sample: Sample) -> list[S
     recipe, encoded = grower.search.recipe, grower.search.encoded
     if recipe.prune == "error" or (recipe.prune == "none" and recipe.algorithm == "c45"):
         collapse(tree, ROOT, recipe.first_split is not None)
+    if not recipe.prunes_by_complexity:
+        add_other_surrogates(grower.search, tree, root)
     if recipe.prune == "error":
         place_thresholds(tree, tree.reachable(ROOT), encoded, recipe)
         Pruner(tree, encoded.codes, recipe).prune(root)
@@ -113,7 +116,7 @@ def _prune(grower: Grower, tree: Tree, root: Frontier, sample: Sample) -> list[S
     if recipe.cross_validates and isinstance(recipe.folds, int):
         classes = sample.targets[0].values if sample.outputs[0].labels else None
         folds = random_folds(classes, sample.n_rows, recipe.folds, recipe.seed)
-    return prune_by_complexity(grower, tree, folds, np.arange(sample.n_rows, encoded.codes.shape[1]))
+    return prune_by_complexity(grower, tree, root, folds, np.arange(sample.n_rows, encoded.codes.shape[1]))
 
 
 def _record(recipe: Recipe, options: Mapping[str, Any]) -> ir.Learner:

@@ -18,6 +18,7 @@ NODE = np.dtype(
         ("n_routes", "i8"),
         ("fallback", "i8"),  # the branch for rows that no route decides
         ("depth", "i8"),
+        ("start", "i8"),  # where its run of items begins; the run is `count` long
         ("count", "f8"),
         ("weight", "f8"),
         ("risk", "f8"),  # the cost of its training rows, were it a leaf

@@ -60,7 +60,7 @@ def _gains(model: ir.Model, slot: int) -> dict[str, float]:
                     else _Rows(0, {})
                 )
             masses = {label: count * weights.get(label, 1) for label, count in decision.counts.items()}
-            return _Rows(math.fsum(masses.values()), {**masses})
+            return _Rows(math.fsum(masses.values()), dict(masses.items()))
         rest = _Rows(0, {})
         for arm in reversed(node.arms):
             rows: _Rows = yield visit(arm.child)

@@ -7,7 +7,7 @@ import numpy as np
 
 from treec.arrays import Array
 from treec.passes.blend import Blending, Mixture, lightness, pairwise
-from treec.passes.lowered import BLENDED, Tree, branch
+from treec.passes.lowered import BLENDED, Guard, Tree, branch
 from treec.runtime.steps import StepBuilder
 from treec.trampoline import Recursive, run
 
@@ -70,7 +70,7 @@ class Mixer:
 
 def _part_chooser(mixture: Mixture) -> Tree:
     """A tree that gives the position of the part that matches, or BLENDED."""
-    arms = []
+    arms: list[tuple[Guard, Tree]] = []
     for result, guard in [(BLENDED, mixture.blends), *enumerate(part.matches for part in mixture.parts)]:
         if guard is True:
             return branch(arms, result)

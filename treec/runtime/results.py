@@ -26,7 +26,7 @@ class Results:
         if len(found) > 1:
             return pd.DataFrame(found, table.index)
         name, values = found.popitem()
-        return pd.Series(values, table.index, name=name, copy=False)  # type: ignore[no-any-return]
+        return pd.Series(values, table.index, name=name, copy=False)
 
     def probabilities(self, table: Table, threads: int | None) -> pd.DataFrame:
         slots, outputs = class_slots(self._model), self._model.outputs
