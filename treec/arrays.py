@@ -71,6 +71,10 @@ class Threads(ThreadPoolExecutor):
         self.count = min(count or available or 1, 64)
         super().__init__(self.count)
 
+    def __exit__(self, error_type: type[BaseException] | None, *details: Any) -> None:
+        """After an error or Ctrl-C, nobody needs the work that is under way."""
+        self.shutdown(wait=error_type is None, cancel_futures=True)
+
     def each(self, work: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
         """`work` on every job, with the results in order."""
         return list(self.map(work, jobs) if self.count > 1 and len(jobs) > 1 else map(work, jobs))

@@ -1,10 +1,13 @@
-"""The command line. Exit status: 0 fine, 1 a check found something, 2 bad input or usage."""
+"""The command line. Exit status: 0 fine, 1 a check found something, 2 bad input or usage, 130 Ctrl-C."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
+from treec import progress
+from treec.cli.completion import offering_files
 from treec.errors import TreecError
 
 # Each is a module here with a `command`. Only the one that runs is imported.
@@ -14,6 +17,7 @@ COMMANDS = (
     "predict",
     "evaluate",
     "cross-validate",
+    "show",
     "verify",
     "check",
     "fmt",
@@ -23,6 +27,17 @@ COMMANDS = (
     "explain",
 )
 
+_EXAMPLES = """\b
+Examples:
+  treec train loans.csv --target status -o loans.rules
+  treec compile loans.rules --to sql --dialect postgres --table loans
+  treec predict loans.rules new.csv -o scored.csv
+
+\b
+For Tab completion, put this in ~/.bashrc (for zsh: zsh_source, in ~/.zshrc):
+  eval "$(_TREEC_COMPLETE=bash_source treec)"
+"""
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -30,18 +45,27 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module = f"treec.cli.{cmd_name.replace('-', '_')}"
-        return import_module(module).command if cmd_name in COMMANDS else None
+        return offering_files(import_module(module).command) if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        if sys.stderr.isatty():
+            from treec.cli.bars import Bars
+
+            progress.listener = Bars()
         try:
             return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("\nStopped.", err=True)
+            ctx.exit(130)
         except TreecError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2)
 
 
 @click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+    cls=_Commands,
+    epilog=_EXAMPLES,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="treec", prog_name="treec")
 def main() -> None:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import click
 
+from treec.cli.completion import among
 from treec.learn.options import OPTIONS
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -74,6 +75,8 @@ def option_of(name: str) -> Callable[[F], F]:
         return given if not form.gather else form.gather(given) if given else None
 
     settings = {"type": form.type, "metavar": form.metavar, "multiple": bool(form.gather)}
+    if option.choices:
+        settings["shell_complete"] = among(option.choices)
     return click.option(f"--{flag}", callback=gathered, help=option.help, **settings)
 
 

@@ -5,18 +5,32 @@ from typing import Any
 import click
 
 from treec.api.train import train
+from treec.cli.completion import among
 from treec.cli.output import deliver, keep_inputs
 from treec.cli.parameters import options_of
 from treec.learn.options import ALGORITHMS, OPTIONS
 
 
-@click.command("train")
+_EXAMPLES = """\b
+Examples:
+  treec train loans.csv --target status -o loans.rules
+  treec train loans.csv --target status --algorithm chaid --max-depth 2 --exclude zip
+  treec train loans.csv --target status --costs bad:good=5 --monotonic income=increasing
+"""
+
+
+@click.command("train", epilog=_EXAMPLES)
 @click.argument("data")
 @click.option(
     "--target", required=True, multiple=True, metavar="COLUMN", help="What to predict. May be repeated."
 )
 @click.option(
-    "--algorithm", default="cart", show_default=True, metavar="NAME", help=f"One of: {', '.join(ALGORITHMS)}."
+    "--algorithm",
+    default="cart",
+    show_default=True,
+    metavar="NAME",
+    shell_complete=among(ALGORITHMS),
+    help=f"One of: {', '.join(ALGORITHMS)}.",
 )
 @click.option("-o", "--output", metavar="MODEL", help="A .rules or .json file. Default: standard output.")
 @click.option("--pruning-table", is_flag=True, help="Also print the subtrees that pruning chose from.")

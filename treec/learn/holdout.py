@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treec import progress
 from treec.arrays import Array, Threads, offsets, owners
 from treec.learn.complexity import Nesting, nest
 from treec.learn.frontier import Frontier
@@ -83,10 +84,12 @@ def _cross_validate(grower: Grower, alpha: float, alphas: Array, folds: list[Arr
         grower.grow(tree, roots)
         nesting = nest(tree, roots.nodes, grower.forced_column is not None)
         add_other_surrogates(grower.search, tree, roots, is_trial=True)
+        advance(len(held))
         return _losses(grower, tree, nesting, alphas, [np.flatnonzero(mask) for mask in held])
 
     # With two under way, one's bookkeeping overlaps the other's search. More would only take memory.
-    with Threads(min(grower.search.threads.count, 2)) as pair:
+    n_at_once = min(grower.search.threads.count, 2)
+    with progress.task("Choosing its size", len(trials)) as advance, Threads(n_at_once) as pair:
         return pair.each(try_out, range(0, len(trials), together))
 
 

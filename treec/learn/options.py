@@ -22,6 +22,7 @@ class Option:
     form: str  # how the command line spells it: a key of `treec.cli.parameters.FORMS`
     help: str
     recorded: bool = True  # in the rule file's learner line
+    choices: tuple[str, ...] = ()
 
 
 def _whole(low: int, high: float = math.inf) -> Check:
@@ -102,7 +103,7 @@ def _direction(value: Any) -> str:
 
 
 def _choice(choices: tuple[str, ...], help: str) -> Option:
-    return Option(_one_of(*choices), "text", f"{help} One of: {', '.join(choices)}.")
+    return Option(_one_of(*choices), "text", f"{help} One of: {', '.join(choices)}.", choices=choices)
 
 
 _COSTS = _table(_table(_number(), _any), _any)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from treec import ir
+from treec import ir, progress
 from treec.arrays import Array, Threads
 from treec.errors import TreecError, show, suggest
 from treec.ir.limits import MAX_BLOCK_DEPTH
@@ -36,7 +36,7 @@ def train(
     options = checked(given)
     sample = read_sample(data, _target_names(target), algorithm, options, like)
     recipe = make_recipe(algorithm, options, [bool(output.labels) for output in sample.outputs])
-    with Threads(options.get("threads")) as threads:
+    with progress.task("Growing a tree"), Threads(options.get("threads")) as threads:
         grower = _make_grower(sample, recipe, options.get("monotonic", {}), threads)
         recipe, encoded = grower.search.recipe, grower.search.encoded
         tree, root = grower.plant([np.arange(sample.n_rows, dtype=np.uint32)])
