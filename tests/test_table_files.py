@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 
 import pandas as pd
 import pytest
@@ -10,10 +11,13 @@ from click.testing import CliRunner
 
 import treec
 from treec.cli import main
+from treec.data.files import read_table
+from treec.data.inference import infer
 
 CLEAN = "rate,n,town,opened,paid,y\n" + "".join(
     f"{row % 7}.25,{'' if row == 5 else row % 4},{'Åre' if row % 3 else 'NA'},2020-01-{row % 9 + 13},"
-    f"{'true' if row % 5 else 'false'},{'ab'[(row % 7 > 2) ^ (row % 4 > 1) ^ (row % 3 > 0) ^ (row % 9 > 4)]}\n"
+    f"{'true' if row % 5 else 'false'},"
+    f"{'ab'[(row % 7 > 2) ^ (row % 4 > 1) ^ (row % 3 > 0) ^ (row % 9 > 4)]}\n"
     for row in range(150)
 )
 GROWN = {"prune": "none"}
@@ -51,6 +55,19 @@ def with_dates(spelling):
         pytest.param(with_dates("%d/%m/%Y"), {}, id="day first"),
         pytest.param(with_dates("%b %d, %Y"), {}, id="month names"),
         pytest.param(with_dates("%Y%m%d"), {"date_format": "%Y%m%d"}, id="digits as dates"),
+        pytest.param(with_dates("%d.%m.%y"), {}, id="two-digit years"),
+        pytest.param(
+            re.sub(r"2020-01-(..)", lambda day: str(43_830 + int(day[1])), CLEAN),
+            {"date_format": "excel"},
+            id="day numbers",
+        ),
+        pytest.param("sep=;\n" + CLEAN.replace(",", ";"), {}, id="Excel's sep line"),
+        pytest.param("By,Risk,on,1 May\n\n" + CLEAN, {}, id="export details"),
+        pytest.param("Money,,Place,,,\n" + CLEAN, {}, id="group names above the header"),
+        pytest.param(CLEAN.replace(",", ", ").replace("Åre", '"Åre"'), {}, id="space after each comma"),
+        pytest.param(CLEAN.replace(",", ":"), {"delimiter": ":"}, id="stated delimiter"),
+        pytest.param(CLEAN.replace(",,", ",TBD,"), {"missing_words": "tbd"}, id="own word for missing"),
+        pytest.param(CLEAN.replace("Åre", "A\u030are ", 3), {"lookalikes": "merge"}, id="lookalikes"),
         pytest.param(CLEAN, {"encoding": "cp1252"}, id="Windows"),
         pytest.param(CLEAN, {"encoding": "utf-16"}, id="UTF-16"),
     ],
@@ -79,13 +96,61 @@ def test_a_saved_variant_gives_the_clean_files_model(folder, text, options):
         ),
         (CLEAN.replace("01-15", "01-35", 1).encode(), 'line 4, column "opened": "2020-01-35" is not a date'),
         (b"x;y\n" + b"1,250;a\n2,500;b\n" * 9, '"1,250" can be read in two ways.*--decimal'),
+        (b"x;y\n" + b"1.250;a\n500;b\n" * 9, '"1.250" can be read in two ways.*--decimal'),
+        (b'x,y\n1,a\n2,"b\n3,a\n4,b\n', "line 3: .*unclosed quote"),
+        (CLEAN.encode("utf-16-le").replace(b"\xc5", b"A"), "not UTF-8 text.*--encoding"),
+        (CLEAN.replace("Åre", "Åre ", 1).encode(), 'line 3, column "town": "Åre " looks like.*--lookalikes'),
+        (b"name,x,y\n" + b"a,1,2\nb,2,3\n" * 9 + b"Total,27,45\n", "line 20: .*row of totals"),
+        (
+            "".join(["x,y\n", *(f"{x},a\nunknown,b\n" for x in range(20))]).encode(),
+            '"unknown" is not a number',
+        ),
+        (b"x,y\n" + b"5%,a\n7,b\n" * 9, '"7" is not in %'),
+        ("".join(["x,y\n", "$5,a\n7,b\n€3,a\n" * 9]).encode(), '"€3" is not in \\$'),
     ],
-    ids=range(11),
+    ids=range(19),
 )
 def test_a_broken_or_ambiguous_file_names_the_cause(folder, content, message):
     (folder / "bad.csv").write_bytes(content)
     with pytest.raises(treec.TreecError, match=f"^bad.csv.*{message}"):
         treec.train("bad.csv", "y")
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ("\u22122.5", -2.5),
+        ("(2.5)", -2.5),
+        ("2.5-", -2.5),
+        ("-$1,200.5", -1200.5),
+        ("2,5 €", 2.5),
+        ("0.7%", 0.007),
+    ],
+)
+def test_numbers_as_accountants_write_them(folder, written, value):
+    bare = "" if "%" in written else "1\tb\n"
+    others = [written.replace("5", str(digit)).replace("7", str(digit)) for digit in range(10, 30)]
+    (folder / "t.tsv").write_text(
+        "".join(["x\ty\n", *(f"{x}\ta\n" for x in [written, *others]), bare]), "utf-8"
+    )
+    assert infer(read_table("t.tsv"), "x").values[0] == value
+
+
+@pytest.mark.parametrize("written", [" St John's", "St\xa0John's", "St John\u2019s"])
+def test_a_lookalike_label_does_not_pass_for_a_new_one(folder, written):
+    model = treec.train(pd.DataFrame({"x": ["St John's", "b", "b"] * 9, "y": [1, 0, 0] * 9}), "y")
+    (folder / "t.csv").write_text(f"z,x\n1,{written}\n", "utf-8")
+    with pytest.raises(treec.TreecError, match=r'line 2, column "x".*looks like the label'):
+        model.predict("t.csv")
+    assert [model.predict("t.csv", lookalikes=choice)[0] for choice in ("merge", "keep")] == [1, 0]
+
+
+def test_a_stray_word_in_a_frame_does_not_make_labels_of_numbers():
+    frame = pd.DataFrame({"x": [*map(str, range(30)), "?"] * 3, "y": [0, 1, 1] * 31})
+    with pytest.raises(treec.TreecError, match=r'row 31, column "x": .*"\?" among them'):
+        treec.train(frame, "y")
+    for kind in ("number", "category"):
+        assert treec.train(frame, "y", types={"x": kind}).summary.columns[0].read_as.startswith(kind)
 
 
 def test_frames_csv_and_parquet_give_one_model(folder):
@@ -123,7 +188,8 @@ def test_predict_keeps_the_files_own_cells(folder):
     (folder / "in.csv").write_text(text)
     treec.train(pd.DataFrame({"x": [1.5, 3, 3] * 9, "y": ["lo", "hi", "hi"] * 9}), "y").save("m.rules")
     assert run("predict", "m.rules", "in.csv", "--outputs", "prediction,rule,proba").stdout == (
-        'x,note,code,prediction,rule,p_hi,p_lo\n1.50,"a, ""b""\nc",007,lo,R1,0,1\n,NA,,hi,R2,1,0\n3,,1e3,hi,R2,1,0\n'
+        'x,note,code,prediction,rule,p_hi,p_lo\n1.50,"a, ""b""\nc",007,lo,R1,0,1\n'
+        ",NA,,hi,R2,1,0\n3,,1e3,hi,R2,1,0\n"
     )
     assert run("predict", "m.rules", "in.csv", "-o", "out.parquet").exit_code == 0
     assert pd.read_parquet("out.parquet").prediction.tolist() == ["lo", "hi", "hi"]
@@ -147,7 +213,7 @@ def test_predict_keeps_the_files_own_cells(folder):
         ("predict m.rules empty.csv -o kept", 'there is no column "rate"'),
         ("predict m.rules text.csv -o kept", 'line 2, column "rate": "high" is not a number'),
         ("predict m.rules clean.csv -o m.rules", "would overwrite the input"),
-        ("predict clean.csv clean.csv -o kept", "clean.csv:1:5"),
+        ("predict clean.csv clean.csv -o kept", "This is not a rule file"),
     ],
 )
 def test_bad_input_exits_2_and_touches_nothing(folder, arguments, message):

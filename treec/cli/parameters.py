@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import click
 
 from treec.cli.completion import among
-from treec.learn.options import OPTIONS
+from treec.learn.options import FILE_OPTIONS, OPTIONS
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -91,4 +91,4 @@ def options_of(*names: str) -> Callable[[F], F]:
 
 def file_options(command: F) -> F:
     """The fields of a `TextFormat`."""
-    return options_of("encoding", "decimal", "date_format")(command)
+    return options_of(*FILE_OPTIONS)(command)

@@ -4,15 +4,25 @@ import click
 
 from treec.cli.output import keep_inputs
 from treec.cli.parameters import file_options, option_of, pair
-from treec.errors import TreecError
-from treec.passes.output_names import output_columns
 from treec.workflow.model_files import load_model
 
+_EXAMPLES = """\b
+Examples:
+  treec predict loans.rules applicants.xlsx -o scored.xlsx
+  treec predict loans.rules history.parquet --outputs prediction,rule,proba -o scored.parquet
+  zcat applicants.csv.gz | treec predict loans.rules - | head
+"""
 
-@click.command("predict")
+
+@click.command("predict", epilog=_EXAMPLES)
 @click.argument("model")
 @click.argument("data")
-@click.option("-o", "--output", metavar="FILE", help="A .csv or .parquet file. Default: standard output.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    help="A .csv, .tsv, .jsonl, .parquet or .xlsx file. Default: standard output.",
+)
 @click.option("--outputs", default="prediction", show_default=True, help="Any of prediction,rule,proba.")
 @click.option("--rename", type=pair, multiple=True, metavar="OUTPUT=NAME", help="Rename an added column.")
 @file_options
@@ -26,19 +36,15 @@ def command(
     threads: int | None,
     **text: str | None,
 ) -> None:
-    """Score the table DATA: its columns, then the outputs of MODEL."""
+    """Score the table DATA: its columns, then the outputs of MODEL.
+
+    DATA is a CSV, Excel, JSON Lines or Parquet file, or - for standard input.
+    """
     keep_inputs(output, [model, data])
     rules = load_model(model)
 
-    from treec.data.files import read_table, write_table
     from treec.data.text import TextFormat
-    from treec.runtime.evaluator import Evaluator
-    from treec.runtime.results import Results
+    from treec.workflow.predicting import predict_file
 
-    table = read_table(data, TextFormat(**text))
-    columns = output_columns(rules, outputs, dict(rename), table.names)
-    if any(column.kind == "fingerprint" for column in columns):
-        raise TreecError("The fingerprint is an output of generated SQL only. Leave it out of --outputs.")
-    write_table(
-        Results(Evaluator(rules)).appended(table, columns, threads), None if output == "-" else output
-    )
+    destination = None if output == "-" else output
+    predict_file(rules, data, destination, TextFormat(**text), outputs, dict(rename), threads)

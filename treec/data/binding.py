@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from treec import ir
 from treec.data.column import DAY, CellError, Column
+from treec.data.lookalikes import settle_lookalikes
 from treec.data.table import Table
 from treec.data.text import TextFormat, read_cells
 from treec.data.typed import to_arrow, to_column
@@ -31,10 +32,13 @@ _HOLDS = {
 def bind(table: Table, declared: Variable) -> Column:
     """Positions on the axis of an input or output. A label that is not declared follows the last."""
     stored = _LABEL_KINDS[declared.label_type] if declared.labels else declared.kind
-    with table.reading(declared.name):
-        column = read_as(table, declared.name, stored)
-    if isinstance(declared, ir.Input):
-        column = without_markers(column, declared.markers)
+    name = table.spelling_of(declared.name) if isinstance(declared, ir.Input) else declared.name
+    markers = declared.markers if isinstance(declared, ir.Input) else ()
+    with table.reading(name):
+        column = read_as(table, name, stored)
+        if stored is Kind.CATEGORY:
+            column = settle_lookalikes(column, table.text, [*declared.labels, *map(str, markers)])
+    column = without_markers(column, markers)
     if not declared.labels:
         return column
     if stored is Kind.INTEGER:
@@ -45,7 +49,7 @@ def bind(table: Table, declared: Variable) -> Column:
 def read_as(table: Table, name: str, kind: Kind) -> Column:
     """The column's values as `kind`. A category is text here."""
     raw = table.raw(name)
-    column = read_cells(to_arrow(raw), kind, table.text) if table.text else to_column(raw)
+    column = read_cells(to_arrow(raw), kind, table.text, table.habits[name]) if table.text else to_column(raw)
     held = _LABEL_KINDS[type(column.labels[0])] if column.labels else column.kind
     if held is Kind.INTEGER and column.labels:
         column = Column(held, np.array(column.labels)[column.values], column.gaps)

@@ -12,15 +12,30 @@ from treec.data.column import CellError, Column
 from treec.data.typed import to_column
 from treec.errors import TreecError, show
 
-_SHAPE = (
-    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    r"|\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d{4}|\d\d?-[A-Za-z]{3}-\d\d|[A-Za-z]{3,9} \d\d?, \d{4})([ T]\d\d?:\d\d.*)?$"
+_SHAPES = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}",
+    r"\d\d?/\d\d?/\d\d",
+    r"[0-3]\d[-.][0-3]\d[-.]\d\d",
+    r"\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d{4}",
+    r"\d\d?[- ][A-Za-z]{3}[- ]\d\d",
+    r"[A-Za-z]{3,9} \d\d?,? \d{4}",
 )
+_SHAPE = rf"^({'|'.join(_SHAPES)})([ T]\d\d?:\d\d.*)?$"
+_ORDERS = ("%d %m %Y", "%m %d %Y", "%Y %m %d", "%d %m %y", "%m %d %y")
 _DAYS = [
-    *(mark.join(order) for mark in "/-." for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"), ("%Y", "%m", "%d"))),
-    *("%d/%m/%y", "%m/%d/%y", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
-]  # fmt: skip
+    *(order.replace(" ", mark) for mark in "/-." for order in _ORDERS),
+    *(
+        mark.join(("%d", month, year))
+        for mark in ("-", " ", "")
+        for month in ("%b", "%B")
+        for year in ("%Y", "%y")
+    ),
+    *(f"{month} %d{comma} %Y" for month in ("%b", "%B") for comma in (",", "")),
+    "%y-%m-%d",
+]
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
+_EXCEL_DAYS = 61, 100_000  # from March 1900, where its calendar comes right
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 _OPTION = 'the "date_format" option, as in --date-format %d/%m/%Y'
 
@@ -30,25 +45,29 @@ def looks_like_dates(cells: pa.Array, date_format: str | None) -> Array:
     return shaped | _parse(cells.to_pandas(), date_format).notna().to_numpy() if date_format else shaped
 
 
-def read_dates(cells: pa.Array, date_format: str | None) -> Column:
+def read_dates(cells: pa.Array, date_format: str | None, so_far: list[str]) -> tuple[Column, list[str]]:
+    """Also gives the formats that fit. `so_far` has those that fitted the rows before these, if any."""
     coded = cells.dictionary_encode()
     written = coded.dictionary.to_pandas()
     if written.empty:
-        return to_column(pa.nulls(len(cells), pa.date32()))
-    readings = [_parse(written, spelling) for spelling in _spellings(written[0], date_format)]
-    readings.sort(key=lambda moments: int(moments.isna().sum()))
-    best = readings[0]
+        return to_column(pa.nulls(len(cells), pa.date32())), so_far
+    readings = {form: _parse(written, form) for form in so_far or _spellings(written[0], date_format)}
+    best = min(readings.values(), key=lambda moments: int(moments.isna().sum()))
 
     def refusal(wrong: "pd.Series[bool]", problem: str) -> CellError:
         cell = written[int(np.argmax(wrong))]
         return CellError(f"{show(cell)} {problem}", pc.index(cells, cell).as_py())
 
     if best.isna().any():
-        raise refusal(best.isna(), f"is not a date like the others. Correct the cell, or use {_OPTION}.")
-    for other in readings[1:]:
-        if other.notna().all() and (other != best).any():
+        hint = ' For a spreadsheet\'s day numbers, give it "excel".' * written[0][:5].isdigit()
+        raise refusal(
+            best.isna(), f"is not a date like the others. Correct the cell, or use {_OPTION}.{hint}"
+        )
+    fitting = {form: moments for form, moments in readings.items() if moments.notna().all()}
+    for other in fitting.values():
+        if (other != best).any():
             raise refusal(other != best, f"could have its day or its month first. Say which with {_OPTION}.")
-    return to_column(pa.array(best.dt.tz_localize(None)).take(coded.indices))
+    return to_column(pa.array(best.dt.tz_localize(None)).take(coded.indices)), list(fitting)
 
 
 def _spellings(first: str, date_format: str | None) -> list[str]:
@@ -60,6 +79,10 @@ def _spellings(first: str, date_format: str | None) -> list[str]:
 
 
 def _parse(written: "pd.Series[str]", spelling: str) -> "pd.Series[pd.Timestamp]":
+    if spelling == "excel":
+        days = pd.to_numeric(written.str.replace(",", "."), errors="coerce")
+        seconds = (days.where(days.between(*_EXCEL_DAYS)) * 86_400).round()
+        return pd.to_datetime(seconds, unit="s", origin="1899-12-30", utc=True)
     try:
         return pd.to_datetime(written, format=spelling, errors="coerce", utc=True)
     except (ValueError, re.error) as error:

@@ -1,133 +1,187 @@
 """CSV and its relatives, read as text so that nothing is changed before its type is known."""
 
-import codecs
 import csv
-import io
-from collections import Counter
-from collections.abc import Iterator
-from itertools import chain, islice
-from typing import BinaryIO, NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import IO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from treec.data.cells import BATCH_CELLS, UNTYPED, as_text
+from treec.data.layout import HEAD_ROWS, Row, find_header, usual_width
+from treec.data.source import Source
 from treec.data.table import Table
 from treec.data.text import TextFormat
-from treec.errors import TreecError, printable, show
+from treec.errors import TreecError, counted, show
 
-_HEAD_ROWS = 50
+_BLOCK_BYTES = 1 << 22
 
 
 class _Layout(NamedTuple):
     delimiter: str
-    lines_above: int  # up to and including the header
-    names: list[str]
+    spaced: bool = False  # a space follows each delimiter
+    lines_above: int = 0  # up to and including the header
+    names: tuple[str, ...] = ()
 
 
-def read_delimited(path: str, form: TextFormat) -> Table:
-    try:
-        encoding = codecs.lookup(form.encoding or "utf-8").name.removesuffix("-sig")
-        layout = _find_layout(path, encoding)
-        content = _read_cells(path, encoding, layout)
-    except LookupError:
-        raise TreecError(f"{show(form.encoding)} is not an encoding. Try cp1252 or utf-16.") from None
-    except UnicodeError:
-        raise TreecError(
-            f'{path}: this is not {form.encoding or "UTF-8"} text. Name its encoding with the "encoding" '
-            "option, as in --encoding cp1252 or --encoding utf-16, or save it as CSV UTF-8."
-        ) from None
-    except csv.Error as error:
-        raise TreecError(f"{path}: this is not a CSV file: {error}. Look for an unclosed quote.") from None
+def read_delimited(source: Source, form: TextFormat) -> tuple[Table, Iterator[pa.Table]]:
+    source.decode(form.encoding)
+    layout = _find_layout(source, form.delimiter)
+    schema = pa.schema([pa.field(name, pa.string(), metadata=UNTYPED) for name in layout.names])
 
     def locate(row: int) -> str:
-        lines = (line for line, _ in _data_rows(path, encoding, layout))
-        return f"line {next(islice(lines, row, None))}"
+        return f"line {next(islice(_data_rows(source, layout), row, None))[0]}"
 
-    return Table(content, path, form, locate)
-
-
-def _records(path: str, encoding: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank, with the line that it ends on."""
-    skipping_mark = "utf-8-sig" if encoding == "utf-8" else encoding
-    with io.TextIOWrapper(pa.input_stream(path), skipping_mark, newline="") as text:
-        reader = csv.reader(text, delimiter=delimiter)
-        yield from ((reader.line_num, cells) for cells in reader if any(cells))
+    batches = (pa.table(columns, schema=schema) for columns in _columns(source, layout))
+    heading = Table(schema.empty_table(), source.name, replace(form, delimiter=layout.delimiter), locate)
+    return heading, _without_blank_end(batches) if len(schema) > 1 else batches
 
 
-def _data_rows(path: str, encoding: str, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
-    return (row for row in _records(path, encoding, layout.delimiter) if row[0] > layout.lines_above)
-
-
-def _find_layout(path: str, encoding: str) -> _Layout:
-    """The delimiter that gives the most rows one width, and the header below any title."""
-    choices = []
-    for delimiter in ",;\t|":
-        head = list(islice(_records(path, encoding, delimiter), _HEAD_ROWS))
-        if not head:
-            raise TreecError(f"{path}: the file is empty. It needs a header line, then the rows.")
-        width, n_rows = Counter(len(cells) for _, cells in head).most_common(1)[0]
-        line, names = next((row for row in head if not _is_title(row[1], width)), head[0])
-        choices.append(((width > 1, len(names) == width, n_rows, width), _Layout(delimiter, line, names)))
-    return max(choices, key=lambda choice: choice[0])[1]
-
-
-def _is_title(cells: list[str], width: int) -> bool:
-    return len(cells) <= width // 2 or (width > 2 and not any(cells[1:]))
-
-
-def _read_cells(path: str, encoding: str, layout: _Layout) -> pa.Table:
-    places = [str(place) for place in range(len(layout.names))]
-    try:
-        content = pyarrow.csv.read_csv(
-            path,
-            pyarrow.csv.ReadOptions(
-                column_names=places, skip_rows=layout.lines_above, encoding=encoding, block_size=1 << 22
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=layout.delimiter,
-                newlines_in_values=True,
-                ignore_empty_lines=len(places) > 1,
-                invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(places, pa.string()), null_values=[""], strings_can_be_null=True
-            ),
-        )
-    except pa.ArrowInvalid as error:
+def _records(source: Source, layout: _Layout, strict: bool = False) -> Iterator[Row]:
+    """Each row, with the line that it ends on."""
+    with source.text() as text:
+        reader = csv.reader(text, delimiter=layout.delimiter, skipinitialspace=layout.spaced, strict=strict)
         line = 0
-        for line, cells in _data_rows(path, encoding, layout):
-            if len(cells) != len(places) and "".join(cells).strip():
-                raise TreecError(
-                    f"{path}, line {line}: this row has {len(cells)} cells and the header has {len(places)}. "
-                    f"Remove the row, or put quotes round any cell that holds {show(layout.delimiter)}."
-                ) from None
-        if line:
-            raise TreecError(f"{path}: this is not a CSV file: {printable(str(error))}") from None
-        content = pa.table(dict.fromkeys(places, pa.array([], pa.string())))
-    if len(places) > 1 and all(column.null_count for column in content.columns):
-        content = content.filter(
-            pc.coalesce(*content.columns).is_valid()
-        )  # spreadsheets save blank rows as ",,"
-    return content.rename_columns(layout.names)
+        try:
+            for cells in reader:
+                yield (line := reader.line_num), cells
+        except csv.Error as error:
+            raise TreecError(
+                f"{source.name}, line {line + 1}: this is not CSV: {error}. Look for an unclosed quote."
+            ) from None
 
 
-def write_delimited(content: pa.Table, stream: BinaryIO, delimiter: str) -> None:
-    """Quote only the cells that need it, so that a file's own columns come back as they were."""
-    header = [pa.array([name]) for name in content.column_names]
-    for columns in chain([header], (batch.columns for batch in content.to_batches(1 << 16))):
-        cells = [_as_cells(*named, delimiter) for named in zip(content.column_names, columns, strict=True)]
-        lines = pc.binary_join_element_wise(*cells, delimiter, null_handling="replace")
-        stream.write("\n".join([*lines.to_pylist(), ""]).encode())
+def _data_rows(source: Source, layout: _Layout) -> Iterator[Row]:
+    """In a table of one column, a blank line is a missing value."""
+    width = len(layout.names)
+    for line, cells in _records(source, layout):
+        if line <= layout.lines_above:
+            continue
+        if len(cells) == width or (width == 1 and not cells):
+            yield line, cells or [""]
+        elif "".join(cells).strip():
+            raise TreecError(
+                f"{source.name}, line {line}: this row has {counted(len(cells), 'cell')} and the header "
+                f"has {width}. "
+                f"Remove the row, or put quotes round any cell that holds {show(layout.delimiter)}."
+            )
 
 
-def _as_cells(name: str, column: pa.Array, delimiter: str) -> pa.Array:
+def _find_layout(source: Source, stated: str | None) -> _Layout:
+    """The delimiter that gives the most rows one width, and the header below any title.
+
+    csv.Sniffer gives up on a title, and DuckDB's sniffer skips the rows above a ragged one.
+    """
+    choices, fault = [], None
+    for delimiter in stated or ",;\t|":
+        rows = _records(source, _Layout(delimiter, spaced=True))
+        try:
+            head = list(islice((row for row in rows if "".join(row[1]).strip()), HEAD_ROWS))
+        except TreecError as error:
+            fault = fault or error
+            continue
+        if not head:
+            raise TreecError(f"{source.name}: the file is empty. It needs a header line, then the rows.")
+        (width, n_rows), (line, names) = usual_width(head), find_header(head)
+        choices.append(((width > 1, len(names) == width, n_rows, width), delimiter, line, tuple(names)))
+    if fault and not choices:
+        raise fault
+    _, delimiter, line, names = max(choices, key=lambda choice: choice[0])
+    typed = next(tuple(cells) for end, cells in _records(source, _Layout(delimiter)) if end >= line)
+    if "\0" in "".join(typed):
+        raise UnicodeError
+    spaced = len(typed) > 1 and all(name.startswith(" ") for name in typed[1:])
+    return _Layout(delimiter, spaced, line, names if spaced else typed)
+
+
+def _columns(source: Source, layout: _Layout) -> Iterator[list[pa.Array]]:
+    """Arrow's reader is fast. Python's takes over where that stops: it skips spaces, and knows the line."""
+    done = 0
     try:
-        cells = column.cast(pa.string())
-    except pa.ArrowException:
-        raise TreecError(f"The column {show(name)} does not fit in CSV. Write a .parquet file.") from None
-    special = pc.match_substring_regex(cells, f'["\r\n{delimiter}]')
-    if not pc.any(special).as_py():
+        if not layout.spaced:
+            for batch in _arrow_reader(source, layout):
+                done += len(batch)
+                yield batch.columns
+            _refuse_open_quote(source, layout, batch[-1][-1].as_py() if done and len(batch) else None)
+            return
+    except pa.ArrowInvalid:
+        pass
+    rows, last = (cells for _, cells in islice(_data_rows(source, layout), done, None)), None
+    while some := list(islice(rows, BATCH_CELLS // len(layout.names) + 1)):
+        yield [pa.array([cell or None for cell in cells], pa.string()) for cells in zip(*some, strict=True)]
+        last = some[-1][-1]
+    _refuse_open_quote(source, layout, last)
+
+
+def _arrow_reader(source: Source, layout: _Layout) -> pyarrow.csv.CSVStreamingReader:
+    # No Python callback goes in: one that Arrow's threads still hold at exit aborts the process.
+    places = [str(place) for place in range(len(layout.names))]
+    return pyarrow.csv.open_csv(
+        pa.OSFile(source.path),
+        pyarrow.csv.ReadOptions(column_names=places, skip_rows=layout.lines_above, block_size=_BLOCK_BYTES),
+        pyarrow.csv.ParseOptions(
+            delimiter=layout.delimiter, newlines_in_values=True, ignore_empty_lines=len(places) > 1
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(places, pa.string()), null_values=[""], strings_can_be_null=True
+        ),
+    )
+
+
+def _refuse_open_quote(source: Source, layout: _Layout, last_cell: str | None) -> None:
+    """A quote that is never closed takes in the rest of the file, and both readers let it."""
+    if last_cell and ("\n" in last_cell or "\r" in last_cell):
+        for _ in _records(source, layout, strict=True):
+            pass
+
+
+def _without_blank_end(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Spreadsheets pad a file with rows of bare delimiters. Between other rows, such a row counts."""
+    waiting: list[pa.Table] = []
+    for batch in batches:
+        end = len(batch)
+        if all(column.null_count for column in batch.columns):
+            filled = pc.indices_nonzero(pc.coalesce(*batch.columns).is_valid())
+            end = filled[-1].as_py() + 1 if len(filled) else 0
+        if end:
+            yield from (*waiting, batch[:end])
+            waiting = []
+        if end < len(batch):
+            waiting.append(batch[end:])
+
+
+def write_delimited(batches: Iterable[pa.Table], stream: IO[bytes], delimiter: str, decimal: str) -> None:
+    """Quote only the cells that need it, so that a file's own columns come back as they were."""
+
+    def write(columns: list[pa.Array]) -> None:
+        cells = [_quoted(column, delimiter) for column in columns]
+        cells[-1] = pc.binary_join_element_wise(cells[-1], "\n", "", null_handling="replace")
+        stream.write(_characters(pc.binary_join_element_wise(*cells, delimiter, null_handling="replace")))
+
+    for place, batch in enumerate(batches):
+        if not place:
+            write([pa.array([name]) for name in batch.column_names])
+        for part in batch.to_batches(1 << 16):
+            if len(part):
+                write(
+                    [as_text(*named, decimal) for named in zip(part.columns, part.schema.names, strict=True)]
+                )
+
+
+def _quoted(cells: pa.Array, delimiter: str) -> pa.Array:
+    specials, characters = f'"\r\n{delimiter}', _characters(cells).to_pybytes()
+    if not any(special in characters for special in specials.encode()):
         return cells
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
-    return pc.if_else(special, quoted, cells)
+    pattern = "".join(f"\\x{special:02x}" for special in specials.encode())
+    return pc.if_else(pc.match_substring_regex(cells, f"[{pattern}]"), quoted, cells)
+
+
+def _characters(cells: pa.Array) -> pa.Buffer:
+    """The text of all the cells, end to end, without a copy."""
+    _, offsets, characters = cells.buffers()
+    bounds = memoryview(offsets).cast("i")
+    return characters[bounds[cells.offset] : bounds[cells.offset + len(cells)]]

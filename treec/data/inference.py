@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from treec.data.binding import read_as
 from treec.data.column import CellError, Column, is_whole
+from treec.data.lookalikes import settle_lookalikes
 from treec.data.table import Table
-from treec.data.text import TextFormat, infer_kind, read_cells
+from treec.data.text import TextFormat, infer_kind, read_cells, stray_label
 from treec.data.typed import is_text, to_arrow, to_column
 from treec.errors import show
 from treec.ir import Kind, Label
@@ -23,16 +24,29 @@ def infer(table: Table, name: str, kind: Kind | None = None, levels: Sequence[An
     if levels is not None:
         kind = kind or Kind.ORDERED
     if table.text and kind is None:
-        cells = to_arrow(table.raw(name))
-        with table.reading(
-            name, f'If the column holds labels, say so with "types": --types {name}=category.'
-        ):
-            return read_cells(cells, infer_kind(cells, table.text), table.text)
+        with table.reading(name):
+            cells = to_arrow(table.raw(name))
+        with table.reading(name, f'If it holds labels, say so with "types": --types {name}=category.'):
+            column = read_cells(cells, infer_kind(cells, table.text), table.text, table.habits[name])
+        with table.reading(name):
+            return settle_lookalikes(column, table.text)
     with table.reading(name):
         if kind is None:
-            return to_column(table.raw(name))
+            return _as_held(table, name)
         column = _labelled(table, name, kind) if kind in _LISTED else _stated(table, name, kind)
         return column if levels is None else _in_order(column, levels)
+
+
+def _as_held(table: Table, name: str) -> Column:
+    column = to_column(raw := table.raw(name))
+    stray = stray_label(list(map(str, column.labels))) if column.kind is Kind.CATEGORY else None
+    if stray is not None and is_text(to_arrow(raw).type):
+        raise CellError(
+            f'It holds numbers as text, and {show(stray)} among them. Convert it, or give its "types" as '
+            "number or category.",
+            int(((column.values == column.labels.index(stray)) & ~column.missing()).argmax()),
+        )
+    return column
 
 
 def _stated(table: Table, name: str, kind: Kind) -> Column:
@@ -45,7 +59,7 @@ def _stated(table: Table, name: str, kind: Kind) -> Column:
 
 
 def _labelled(table: Table, name: str, kind: Kind) -> Column:
-    column = to_column(table.raw(name))
+    column = settle_lookalikes(to_column(table.raw(name)), table.text)
     if table.text and column.labels and all(map(_is_plain_integer, column.labels)):
         numbers = tuple(map(int, column.labels))
         column = replace(column, labels=numbers).recoded(kind, tuple(sorted(numbers)))

@@ -1,18 +1,19 @@
 """A table whose columns are found by name, and whose errors say where they are."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import pandas as pd
 import pyarrow as pa
 
 from treec.arrays import Array
+from treec.data.cells import NESTED, as_text
 from treec.data.column import CellError
-from treec.data.text import TextFormat
-from treec.data.typed import Raw
+from treec.data.text import Habits, TextFormat
+from treec.data.typed import Raw, UnsupportedTypeError
 from treec.errors import TreecError, show, suggest
 
 
@@ -20,8 +21,9 @@ from treec.errors import TreecError, show, suggest
 class Table:
     content: "pd.DataFrame | pa.Table"
     source: str = "the table"
-    text: TextFormat | None = None  # set when every cell is text, still to be typed
+    text: TextFormat | None = None  # set for a file whose cells are read as text, and typed from that
     locate: Callable[[int], str] = field(default=lambda row: f"row {row + 1:,}")
+    habits: defaultdict[str, Habits] = field(default_factory=lambda: defaultdict(Habits))  # by column
 
     def __len__(self) -> int:
         return len(self.content)
@@ -48,15 +50,25 @@ class Table:
             raise TreecError(f"{self.source}: several columns are named {show(name)}. Rename all but one.")
         return place
 
+    def spelling_of(self, name: str) -> str:
+        """A file's name for this column, which may be in another case, as in SQL."""
+        if name in self._places or not self.text:
+            return name
+        alike = [own for own in self.names if own.casefold() == name.casefold()]
+        return alike[0] if len(alike) == 1 else name
+
     def raw(self, name: str) -> Raw:
         place = self.place_of(name)
         if isinstance(self.content, pd.DataFrame):
             return self.content[self.content.columns[place]]
-        return self.content.column(place)
+        if self.content.field(place).metadata == NESTED:
+            raise UnsupportedTypeError("It holds lists or objects, which a rule cannot test. Flatten them.")
+        column = self.content.column(place)
+        return as_text(column, name, self.text.decimal) if self.text else column
 
     def take(self, rows: Sequence[int] | Array) -> "Table":
         """Some rows, by position."""
-        return Table(self.content.take(rows), self.source, self.text, lambda row: self.locate(int(rows[row])))
+        return replace(self, content=self.content.take(rows), locate=lambda row: self.locate(int(rows[row])))
 
     @contextmanager
     def reading(self, name: str, remedy: str = "") -> Iterator[None]:

@@ -109,6 +109,18 @@ def _choice(choices: tuple[str, ...], help: str) -> Option:
 _COSTS = _table(_table(_number(), _any), _any)
 _PRIORS = _either(_one_of("equal"), str, _table(_number(above=True), _any))
 
+# The fields of a `TextFormat`, which checks their values. Every command that reads a table takes them.
+FILE_OPTIONS = {
+    "encoding": Option(_name, "text", "A text file's encoding. Default: UTF-8.", recorded=False),
+    "decimal": Option(_name, "text", "A file's decimal mark: . or ,", recorded=False),
+    "date_format": Option(_name, "text", "How a file writes dates, as in %d/%m/%Y.", recorded=False),
+    "delimiter": Option(_name, "text", "What separates a CSV file's cells. Default: found.", recorded=False),
+    "sheet": Option(_name, "text", "The sheet of a workbook to read.", recorded=False),
+    "file_format": Option(_name, "text", "csv, excel, jsonl or parquet. Default: by name.", recorded=False),
+    "missing_words": Option(names, "names", "Words that mean no value among numbers.", recorded=False),
+    "lookalikes": Option(_name, "text", 'For labels like "a" and "a ": keep or merge.', recorded=False),
+}
+
 OPTIONS = {
     "task": _choice(("classify", "regress"), "What the target is; by default, judged from its values."),
     "columns": Option(names, "names", "Use only these columns."),
@@ -142,9 +154,7 @@ OPTIONS = {
     "types": Option(_table(_one_of(*Kind)), "pairs", f"COLUMN=TYPE, from: {', '.join(Kind)}."),
     "levels": Option(_table(_list), "lists", "COLUMN=LOW,MID,HIGH: its labels in order.", recorded=False),
     "markers": Option(_table(_list), "lists", "COLUMN=-999: values that mean missing.", recorded=False),
-    "encoding": Option(_name, "text", "A CSV file's encoding. Default: UTF-8.", recorded=False),
-    "decimal": Option(_one_of(".", ","), "text", "A CSV file's decimal mark.", recorded=False),
-    "date_format": Option(_name, "text", "How a CSV file writes dates, as in %d/%m/%Y.", recorded=False),
+    **FILE_OPTIONS,
     "name": Option(_name, "text", "The model's name. Default: the target's.", recorded=False),
     "seed": Option(_whole(0), "whole", "Seeds the random folds. Default: 0."),
     "threads": Option(_whole(1), "whole", "The most threads to use. Default: all cores.", recorded=False),
