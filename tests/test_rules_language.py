@@ -1,5 +1,6 @@
 """Printing and parsing, in the rules language and in JSON."""
 
+import os
 import random
 from datetime import datetime
 
@@ -111,9 +112,13 @@ def test_a_chain_5000_deep(form):
     assert treec.parse(model.compile(form)) == model
 
 
-def test_a_tree_of_100_000_leaves():
-    level = [ir.Leaf(f"R{number}", (ir.Decision(float(number)),)) for number in range(100_000)]
-    for name in "abcde":
+large = pytest.mark.skipif(not os.environ.get("TREEC_TEST_LARGE"), reason="slow: set TREEC_TEST_LARGE=1")
+
+
+@pytest.mark.parametrize("digits", [3, pytest.param(5, marks=large)], ids=["1,000", "100,000"])
+def test_a_tree_of_many_leaves(digits):
+    level = [ir.Leaf(f"R{number}", (ir.Decision(float(number)),)) for number in range(10**digits)]
+    for name in "abcde"[:digits]:
         tests = [*(ir.Comparison(name, ir.Op.LE, (bound,)) for bound in range(9)), None]
         level = [ir.Choice(tuple(map(ir.Arm, tests, level[at : at + 10]))) for at in range(0, len(level), 10)]
     inputs = tuple(ir.Input(name, ir.Kind.INTEGER) for name in "abcde")
