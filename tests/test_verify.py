@@ -48,7 +48,7 @@ FAULTS = {
     "a dropped NULL test": ((" OR debt_ IS NULL", ""), (" or debt != debt", "")),
     "one ulp up": (("700.25", moved(700.25, 1e9)),) * 2,
     "one ulp down": (("32000.5", moved(32000.5, 0)),) * 2,
-    "a changed decision": (("700.25 THEN 'bad'", "700.25 THEN 'good'"), ('"R1": "bad"', '"R1": "good"')),
+    "a changed decision": (("700.25 THEN 'bad'", "700.25 THEN 'good'"), ('"R1", "bad"', '"R1", "good"')),
     "a changed label": (("'rent'", "'Rent'"), ('== "rent"', '== "Rent"')),
     "unseen labels": (
         ("= 'rent'", "NOT IN ('own', 'family')"),
@@ -188,7 +188,10 @@ def test_a_server_is_reached_by_its_url(engine, run):
 @on("postgres", "mariadb", "mysql")
 def test_a_servers_connection_cannot_write(engine):
     engine.create("kept", {"id": "INT"}, [(1,)])
-    with connect(address(engine.dialect)) as database, pytest.raises(treec.TreecError, match="(?i)read.only"):
+    with (
+        connect(address(engine.dialect)) as database,
+        pytest.raises(treec.TreecError, match=r"(?i)read.only"),
+    ):
         database.query("DELETE FROM kept", "write")
 
 

@@ -17,7 +17,7 @@ from treec.passes.lower import lower
 from treec.passes.lowered import BLENDED, Branch, Guard, Test, Tree, chain
 
 INDENT = "    "
-_RESERVED = (*keyword.kwlist, "row", "type", "float", "int", "str", "bool", "date", "datetime", "x")
+_RESERVED = (*keyword.kwlist, "row", "float", "int", "str", "bool", "date", "datetime", "x")
 
 
 class _Reading(NamedTuple):
@@ -80,26 +80,22 @@ def _is_numeric(declared: ir.Input) -> bool:
     return declared.label_type is int if declared.labels else declared.kind in (Kind.NUMBER, Kind.INTEGER)
 
 
+def _by_output(model: ir.Model, per_slot: dict[int, list[str]]) -> list[str]:
+    """Per rule: its one value, or a dict by name if the model has several outputs."""
+    if len(model.outputs) == 1:
+        return per_slot.get(0, [])
+    keys = [literal(model.outputs[slot].name) for slot in per_slot]
+    rows = zip(*per_slot.values(), strict=True)
+    return ["{" + ", ".join(map("{}: {}".format, keys, row)) + "}" for row in rows]
+
+
 def _tables(model: ir.Model, ids: list[str]) -> dict[str, object]:
-    several = len(model.outputs) > 1
-
-    def by_output(per_slot: dict[int, list[str]]) -> list[tuple[str, str]]:
-        keys = [literal(model.outputs[slot].name) for slot in per_slot]
-        rows = zip(*per_slot.values(), strict=True)
-        joined = (
-            "{" + ", ".join(map("{}: {}".format, keys, row)) + "}" if several else row[0] for row in rows
-        )
-        return list(zip(ids, joined, strict=True)) if per_slot else []
-
-    decisions = {slot: list(map(literal, outcomes.values(model, slot))) for slot in range(len(model.outputs))}
     classes = {slot: output for slot, output in enumerate(model.outputs) if output.labels}
     chances = {slot: list(map(repr, outcomes.probabilities(model, slot))) for slot in classes}
-    labels = [(literal(output.name), _collection(output.labels, "()")) for output in classes.values()]
     return {
-        "several": several,
-        "labels": labels,
-        "predictions": by_output(decisions),
-        "probabilities": by_output(chances),
+        "several": len(model.outputs) > 1,
+        "labels": [(literal(output.name), _collection(output.labels, "()")) for output in classes.values()],
+        "probabilities": list(zip(ids, _by_output(model, chances), strict=False)),
         "reasons": [
             (rule, literal(leaf.reason))
             for rule, leaf in zip(ids, model.leaves, strict=True)
@@ -113,6 +109,10 @@ class _Writer:
         self.model = model
         self.variables = variables
         self.ids = [literal(leaf.id) for leaf in model.leaves]
+        slots = range(len(model.outputs))
+        self.decisions = _by_output(
+            model, {slot: list(map(literal, outcomes.values(model, slot))) for slot in slots}
+        )
 
     def tree(self, root: Tree) -> str:
         lines: list[str] = []
@@ -126,8 +126,10 @@ class _Writer:
                 arms, last = chain(node)
                 stack.append((None, last, indent))
                 stack += [(guard, child, indent) for guard, child in reversed(arms)]
+            elif node == BLENDED:
+                lines.append(f"{indent}return None")
             else:
-                lines.append(f"{indent}return {'None' if node == BLENDED else self.ids[node]}")
+                lines.append(f"{indent}return {self.ids[node]}, {self.decisions[node]}")
         return "\n".join(lines)
 
     def blend(self) -> dict[str, object]:
@@ -145,7 +147,11 @@ class _Writer:
             blocks.append(self._block(mixture, targets))
         has_costs = blending.merits.start > 0
         merits = [repr(vector[blending.merits]) for vector in blending.vectors] if has_costs else []
-        return {"blocks": blocks, "merits": list(zip(self.ids, merits, strict=False))}
+        return {
+            "blocks": blocks,
+            "decisions": list(zip(self.ids, self.decisions, strict=True)),
+            "merits": list(zip(self.ids, merits, strict=False)),
+        }
 
     def _block(self, mixture: Mixture, targets: list[str]) -> list[tuple[str | None, str]]:
         """Conditions and what to return for them: one arm, or a list of all arms with their shares."""
