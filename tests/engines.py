@@ -39,9 +39,12 @@ def parameters(names):
 
 
 def marks(name):
-    absent = name not in EMBEDDED and not address(name)
-    skip = pytest.mark.skipif(absent, reason=f"needs {name}: run .ci/engines {name}")
-    return [getattr(pytest.mark, name), pytest.mark.xdist_group(name), skip]
+    return [getattr(pytest.mark, name), pytest.mark.xdist_group(name)]
+
+
+def absent():
+    """The marks of the tests that cannot run."""
+    return [name for name in (*ENGINES, "dbt", "large") if not address(name)]
 
 
 def address(name):
@@ -56,7 +59,7 @@ class Engine(Database):
         return [tuple(row) for row in self.run(statement).rows]
 
     def create(self, table, columns, rows):
-        """`columns` maps names to the engine's types. Each value is None, or text for the engine to convert."""
+        """`columns` maps names to the engine's types. Each value is None, or text for it to convert."""
         dialect = DIALECTS[self.dialect]
         names, types = [quoted(dialect, name) for name in columns], list(columns.values())
         converts_on_insert = self.dialect not in ("spark", "trino", "bigquery")
@@ -127,24 +130,27 @@ class _ZetaSql:
 
     def __init__(self):
         from zetasql import types
-        from zetasql.core import ZetaSqlLocalService
+        from zetasql.core.local_service import ZetaSqlLocalService, local_service_pb2
 
-        self.tables = {}
-        self._service = ZetaSqlLocalService.get_instance()
         language = types.LanguageOptions.maximum_features()
         language.product_mode = types.ProductMode.PRODUCT_EXTERNAL
-        self._options = types.AnalyzerOptions(language_options=language, default_timezone="America/New_York")
+        options = types.AnalyzerOptions(language_options=language, default_timezone="America/New_York")
         functions = types.ZetaSQLBuiltinFunctionOptions(language_options=language)
-        self._catalog = types.SimpleCatalog(name="tests", builtin_function_options=functions)
+        catalog = types.SimpleCatalog(name="tests", builtin_function_options=functions)
+        client = ZetaSqlLocalService.get_instance().wasm_client
+        self.tables = {}
+        # The package's own evaluate_query cannot return a timestamp.
+        self._evaluate = lambda sql: client.call_grpc_func(
+            "ZetaSqlLocalService_EvaluateQuery",
+            types.EvaluateQueryRequest(sql=sql, options=options, simple_catalog=catalog).to_proto(),
+            local_service_pb2.EvaluateQueryResponse,
+        )
 
     def __call__(self, statement):
         if self.tables:
             steps = ", ".join(f"{name} AS ({select})" for name, select in self.tables.items())
             statement = f"WITH {steps} SELECT * FROM (\n{statement}\n)"
-        answer = self._service.evaluate_query(
-            sql=statement, options=self._options, simple_catalog=self._catalog
-        )
-        answer = answer.to_proto()
+        answer = self._evaluate(statement)
         rows = [[_zetasql_value(cell) for cell in row.cell] for row in answer.content.table_data.row]
         return Result([column.name for column in answer.prepared.columns], rows)
 

@@ -1,13 +1,11 @@
-"""One answer everywhere: the evaluator, generated Python, SQL and re-parsed rules, on public data and at size."""
+"""One answer from the evaluator, generated Python, SQL and re-parsed rules, on public data and at size."""
 
-import sqlite3
-from contextlib import closing
 from functools import cache
 
 import pandas as pd
 import pytest
 import reference
-from engines import on
+from engines import marks, on, parameters
 from random_models import bushy_model, chain_model
 from test_conformance import assert_agrees
 from test_generated_python import loaded
@@ -15,6 +13,7 @@ from test_generated_python import loaded
 import treec
 from treec.passes.interpret import Interpreter
 from treec.passes.probes import probe_rows
+from treec.workflow.targets import collector_paused
 
 FOR_BOTH_TASKS = ["cart", "cart surrogate", "chaid", "exhaustive-chaid"]
 FOR_CLASSES = ["c45", "c45 blend", "id3", "thaid"]
@@ -40,7 +39,14 @@ def _classifies(name):
 
 
 @combinations
-@on("duckdb", "sqlite", "postgres")
+@pytest.mark.parametrize(
+    "engine",
+    [
+        *parameters(["sqlite", "postgres"]),
+        pytest.param("duckdb", marks=[*marks("duckdb"), pytest.mark.large]),
+    ],
+    indirect=True,
+)
 def test_generated_code_agrees_on_every_row_and_probe(engine, name, learner):
     model, frame = trained(name, learner)
     assert_agrees(model, engine, data=frame.drop_duplicates())
@@ -61,15 +67,30 @@ def test_the_evaluator_agrees_on_every_row_and_probe(name, learner):
         ]
 
 
-@pytest.mark.parametrize(("build", "size"), [(chain_model, 5_000), (bushy_model, 100_000)])
-def test_very_deep_and_very_large_trees_compile_and_run(build, size):
-    model = treec.Model(build(size))
-    names = [declared.name for declared in model.ir.inputs]
-    rows = [dict.fromkeys(names, value) for value in (None, 0.0, 333.3, 2500.0, 1e6)]
-    expected = [Interpreter(model.ir).answer(row).rule for row in rows]
+EXTREMES = pytest.mark.parametrize(("build", "size"), [(chain_model, 5_000), (bushy_model, 100_000)])
+
+
+def extreme(build, size):
+    """The model, some rows, and their rules."""
+    with collector_paused():
+        model = build(size)
+        names = [declared.name for declared in model.inputs]
+        rows = [dict.fromkeys(names, value) for value in (None, 0.0, 333.3, 2500.0, 1e6)]
+        return treec.Model(model), rows, [answer.rule for answer in map(Interpreter(model).answer, rows)]
+
+
+@EXTREMES
+def test_very_deep_and_very_large_trees_run_as_python(build, size):
+    model, rows, rules = extreme(build, size)
     module = loaded(model)
-    assert [module.score(row)["rule"] for row in rows] == expected
-    with closing(sqlite3.connect(":memory:")) as connection:
-        pd.DataFrame(rows).to_sql("data", connection, index=False)
-        found = connection.execute(model.compile("sql", dialect="sqlite", outputs="rule", columns=[]))
-        assert [rule for (rule,) in found] == expected
+    assert [module.score(row)["rule"] for row in rows] == rules
+
+
+@pytest.mark.large
+@EXTREMES
+@on("duckdb")
+def test_very_deep_and_very_large_trees_run_as_sql(engine, build, size):
+    model, rows, rules = extreme(build, size)
+    engine.create("extreme", dict.fromkeys(rows[0], "DOUBLE"), [row.values() for row in rows])
+    found = engine.rows(model.compile("sql", table="extreme", outputs="rule", columns=[]))
+    assert [rule for (rule,) in found] == rules

@@ -45,19 +45,29 @@ ENUM = "('own', 'rent', 'other')"
 CASES = {
     # As a double, the float32 nearest to 0.1 is above 0.1.
     "float32": Case(
-        "number", "x <= 0.1", {"0.1": "no", "0.099999994": "yes"},
-        {"*": "REAL", "clickhouse": "Float32", "spark": "FLOAT", "sqlite": None, "bigquery": None} | mysql("FLOAT"),
+        "number",
+        "x <= 0.1",
+        {"0.1": "no", "0.099999994": "yes"},
+        {"*": "REAL", "clickhouse": "Float32", "spark": "FLOAT", "sqlite": None, "bigquery": None}
+        | mysql("FLOAT"),
     ),
     "double": Case(
-        "number", "x <= 37.826708",
-        {f"{37.826708:.17e}": "yes", f"{nextafter(37.826708, 40):.17e}": "no"}, DOUBLE
+        "number",
+        "x <= 37.826708",
+        {f"{37.826708:.17e}": "yes", f"{nextafter(37.826708, 40):.17e}": "no"},
+        DOUBLE,
     ),
     "decimal": Case(
-        "number", "x <= 0.3", {"0.3": "yes", "0.30000000000000001": "yes", "0.30000000000000004": "no"},
+        "number",
+        "x <= 0.3",
+        {"0.3": "yes", "0.30000000000000001": "yes", "0.30000000000000004": "no"},
         {"*": "DECIMAL(38, 18)", "bigquery": None},
     ),
     "money": Case(
-        "number", "x < 1234.57", {"1234.56": "yes", "1234.57": "no"}, {"*": "DECIMAL(12, 2)", "bigquery": "NUMERIC"}
+        "number",
+        "x < 1234.57",
+        {"1234.56": "yes", "1234.57": "no"},
+        {"*": "DECIMAL(12, 2)", "bigquery": "NUMERIC"},
     ),
     "bigint": Case(
         "integer", "x <= 9007199254740992", {"9007199254740992": "yes", "9007199254740993": "no"}, BIGINT
@@ -65,13 +75,20 @@ CASES = {
     "bigint as a number": Case(
         "number", "x <= 9007199254740992", {"9007199254740993": "yes", "9007199254740994": "no"}, BIGINT
     ),
-    "fraction in an integer": Case("integer", "x = 3", {"2": "no", "2.5": "yes", "3": "yes", "3.5": "no"}, DOUBLE),
+    "fraction in an integer": Case(
+        "integer", "x = 3", {"2": "no", "2.5": "yes", "3": "yes", "3.5": "no"}, DOUBLE
+    ),
     "nan": Case(
-        "number", "x > 5", {"NaN": "gap", "Infinity": "yes", "-Infinity": "no"},
+        "number",
+        "x > 5",
+        {"NaN": "gap", "Infinity": "yes", "-Infinity": "no"},
         DOUBLE | {"sqlite": None} | mysql(None),
     ),
     "nan in an integer": Case(
-        "integer", "x > 9007199254740993", {"NaN": "gap", "1e17": "yes"}, DOUBLE | {"sqlite": None} | mysql(None)
+        "integer",
+        "x > 9007199254740993",
+        {"NaN": "gap", "1e17": "yes"},
+        DOUBLE | {"sqlite": None} | mysql(None),
     ),
     "negative zero": Case(
         "number", "x in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]", {"-0.0": "yes", "0.5": "no"}, DOUBLE
@@ -80,58 +97,91 @@ CASES = {
     "numbers as text": Case("number", "x <= 9.5", {"10": "no", "9": "yes", "": "gap"}, {"sqlite": "TEXT"}),
     "integer labels": Case("category [1, 2]", "x = 2", {"2": "yes", "2.5": "no", "1": "no"}, DOUBLE),
     "boolean": Case(
-        "boolean", "x = false", {"true": "no", "false": "yes"},
+        "boolean",
+        "x = false",
+        {"true": "no", "false": "yes"},
         {"*": "BOOLEAN", "clickhouse": "Bool", "bigquery": "BOOL"} | mysql(None),
     ),
     "boolean as a number": Case("boolean", "x = true", {"1": "yes", "0": "no"}, BIGINT | mysql("BOOLEAN")),
     "enum": Case(
-        'category ["own", "rent", "absent"]', 'x in ["own", "absent"]', {"own": "yes", "rent": "no", "other": "no"},
+        'category ["own", "rent", "absent"]',
+        'x in ["own", "absent"]',
+        {"own": "yes", "rent": "no", "other": "no"},
         {"duckdb": f"ENUM{ENUM}", "postgres": "tenure", "clickhouse": f"Enum{ENUM}"} | mysql(f"ENUM{ENUM}"),
     ),
     "case-blind": Case(
-        'category ["own", "é", "ss", "😀"]', "x is unknown",
-        {"own": "no", "Own": "yes", "own ": "yes", "e": "yes", "é": "no", "ß": "yes", "😁": "yes", "😀": "no"},
-        TEXT | {"duckdb": "VARCHAR COLLATE NOCASE.NOACCENT", "sqlite": "TEXT COLLATE NOCASE"}
+        'category ["own", "é", "ss", "😀"]',
+        "x is unknown",
+        {
+            "own": "no",
+            "Own": "yes",
+            "own ": "yes",
+            "e": "yes",
+            "é": "no",
+            "ß": "yes",
+            "😁": "yes",
+            "😀": "no",
+        },
+        TEXT
+        | {"duckdb": "VARCHAR COLLATE NOCASE.NOACCENT", "sqlite": "TEXT COLLATE NOCASE"}
         | {"postgres": "text COLLATE blind", "spark": "STRING COLLATE UNICODE_CI_AI"},
     ),
     "citext": Case('category ["own"]', 'x = "own"', {"own": "yes", "OWN": "no"}, {"postgres": "citext"}),
-    "latin1": Case('category ["é"]', 'x = "é"', {"é": "yes", "É": "no"}, mysql("VARCHAR(5) CHARACTER SET latin1")),
+    "latin1": Case(
+        'category ["é"]', 'x = "é"', {"é": "yes", "É": "no"}, mysql("VARCHAR(5) CHARACTER SET latin1")
+    ),
     "escapes": Case(
-        r'category ["a\\b", "a${x}b", "ab", "it' + "'" + 's"]', 'x != "ab"',
-        {"a\\b": "yes", "a${x}b": "yes", "ab": "no", "it's": "yes", "": "yes"}, TEXT,
+        r'category ["a\\b", "a${x}b", "ab", "it' + "'" + 's"]',
+        'x != "ab"',
+        {"a\\b": "yes", "a${x}b": "yes", "ab": "no", "it's": "yes", "": "yes"},
+        TEXT,
     ),
     "date": Case(
-        "date", "x < 2024-01-01", {"2023-12-31": "yes", "2024-01-01": "no", "1969-12-31": "yes"},
+        "date",
+        "x < 2024-01-01",
+        {"2023-12-31": "yes", "2024-01-01": "no", "1969-12-31": "yes"},
         {"*": "DATE", "clickhouse": "Date32"},
     ),
     "date as a timestamp": Case(
         "timestamp", "x < 2024-01-01T00:00:01", {"2024-01-01": "yes", "2024-01-02": "no"}, {"*": "DATE"}
     ),
     "timestamp": Case(
-        "timestamp", "x <= 2024-03-10T02:30:00",
-        {"2024-03-10 02:30:00": "yes", "2024-03-10 02:30:00.000001": "no", "1969-12-31 23:59:59.5": "yes"}, NAIVE,
+        "timestamp",
+        "x <= 2024-03-10T02:30:00",
+        {"2024-03-10 02:30:00": "yes", "2024-03-10 02:30:00.000001": "no", "1969-12-31 23:59:59.5": "yes"},
+        NAIVE,
     ),
     "timestamp as a date": Case(
         "date", "x <= 2024-06-30", {"2024-06-30 23:59:59.999999": "yes", "2024-07-01 00:00:00": "no"}, NAIVE
     ),
     "zoned": Case(
-        "timestamp", "x <= 2024-11-03T05:30:00",  # New York sees 01:30 twice on that day
-        {"2024-11-03 07:30:00+02:00": "yes", "2024-11-03 06:00:00+00:00": "no", "2024-11-03 00:30:00.000001-05:00": "no"},
+        "timestamp",
+        "x <= 2024-11-03T05:30:00",  # New York sees 01:30 twice on that day
+        {
+            "2024-11-03 07:30:00+02:00": "yes",
+            "2024-11-03 06:00:00+00:00": "no",
+            "2024-11-03 00:30:00.000001-05:00": "no",
+        },
         ZONED,
     ),
     "zoned as a date": Case(
-        "date", "x <= 2024-06-30", {"2024-07-01 01:59:59+02:00": "yes", "2024-06-30 20:00:00-04:00": "no"}, ZONED
+        "date",
+        "x <= 2024-06-30",
+        {"2024-07-01 01:59:59+02:00": "yes", "2024-06-30 20:00:00-04:00": "no"},
+        ZONED,
     ),
     "iso text": Case(
-        "timestamp", "x <= 2024-01-01T10:00:00",
+        "timestamp",
+        "x <= 2024-01-01T10:00:00",
         {"2024-01-01T09:00": "yes", "2024-01-01T10:00:00Z": "yes", "2024-01-01T10:00:00.5Z": "no", "": "gap"},
         {"sqlite": "TEXT"},
     ),
-}  # fmt: skip
+}
 POSTGRES_TYPES = [
     "DROP TYPE IF EXISTS tenure CASCADE",
     f"CREATE TYPE tenure AS ENUM {ENUM}",
-    "CREATE COLLATION IF NOT EXISTS blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false)",
+    "CREATE COLLATION IF NOT EXISTS blind "
+    "(provider = icu, locale = 'und-u-ks-level1', deterministic = false)",
     "CREATE EXTENSION IF NOT EXISTS citext",
 ]
 
@@ -143,7 +193,8 @@ def type_on(name, case):
 def three_rules(declaration, condition, name="x"):
     return treec.parse(
         f'treec 1\nmodel m\ninput {name}: {declaration}\noutput y: category ["yes", "no", "gap"]\n'
-        f'when {name} is missing:\n  gap: y = "gap"\nwhen {condition}:\n  yes: y = "yes"\notherwise:\n  no: y = "no"\n'
+        f'when {name} is missing:\n  gap: y = "gap"\nwhen {condition}:\n  yes: y = "yes"\n'
+        'otherwise:\n  no: y = "no"\n'
     )
 
 

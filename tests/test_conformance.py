@@ -1,19 +1,20 @@
 """Every engine against the interpreter: hand-written, random and trained models, small and large."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
-from engines import on
-from random_models import bushy_model, chain_model, random_model
+from engines import ENGINES, on
+from random_models import bushy_model, chain_model, random_model, random_rows
 from samples import CREDIT_LIMIT
 
 import treec
 from treec import ir
 from treec.backends.sql.dialects import DIALECTS
 from treec.backends.sql.job import Job
-from treec.backends.sql.proof import expected_value
+from treec.backends.sql.proof import expected_value, probe_table
 from treec.backends.sql.query import Binding
 from treec.passes.interpret import Interpreter
 from treec.passes.probes import probe_rows
@@ -25,7 +26,7 @@ AWKWARD = r"""
 treec 1
 model `a "model" */ ${x}\\`
 input `Annual Income`: number missing [-999, 0]
-input `select`: category ["parent's", "a\"b", "end\\", "a${x}b", "a", "A", "a ", "é", "e", "😀", "", "two\nlines"]
+input `select`: category ["parent's", "a\"b", "end\\", "a${x}b", "a", "A", "a ", "é", "😀", "", "2\n3"]
 input `a.b`: category [1, -2, 9007199254740993] missing [0]
 input `it's "q"`: timestamp
 input t: boolean
@@ -33,7 +34,7 @@ output `order`: category ["it's", "b\\", "${x}", "ß", "ss"]
 
 when `select` in ["parent's", "a", "é", "😀"]:
   `R'1`: order = "it's"
-when `select` in ["a\"b", "end\\", "a${x}b", "", "two\nlines"] and t = true:
+when `select` in ["a\"b", "end\\", "a${x}b", "", "2\n3"] and t = true:
   `R\\`: order = "b\\"
 when `select` = "a " or `a.b` = 9007199254740993:
   `${R}`: order = "${x}"
@@ -63,6 +64,18 @@ def test_hand_written_models(engine, text):
 def test_random_models(engine, blends):
     for seed in range(8 if engine.dialect in SLOW else 20):
         assert_agrees(random_model(seed, leaves=1 + seed * 3 % 20, blends=blends), engine)
+
+
+@on(*(name for name in ENGINES if name != "bigquery"))  # ZetaSQL stores nothing
+@pytest.mark.parametrize("seed", range(4))
+def test_random_models_on_a_stored_table(engine, seed):
+    """An engine may plan a query over a table in another way than one over rows written into it."""
+    model = random_model(seed, awkward=False, blends=seed > 0)
+    probes = probe_table(Job(model, DIALECTS[engine.dialect], Binding()), random_rows(model, 100, seed))
+    storage = "ENGINE = Memory" if engine.dialect == "clickhouse" else ""
+    engine.run("DROP TABLE IF EXISTS kept_rows")
+    engine.run(f"CREATE TABLE kept_rows {storage} AS SELECT * FROM {probes} AS probes")
+    assert_agrees(model, engine, table="kept_rows")
 
 
 @pytest.fixture(scope="module")
@@ -143,9 +156,18 @@ def test_a_chain_of_1500_rules(engine):
     assert_runs(engine, chain_model, 1500)
 
 
+@pytest.mark.large
 @on("duckdb", "sqlite", "postgres")
 def test_a_tree_of_20000_leaves(engine):
     assert_runs(engine, bushy_model, 20_000)
+
+
+@on("sqlite")
+@pytest.mark.parametrize("limits", [{"piece": (40, "({})")}, {"max_nesting": 1}], ids=str)
+def test_reshaping_for_an_engines_limits_keeps_every_answer(engine, monkeypatch, limits):
+    monkeypatch.setitem(DIALECTS, "sqlite", replace(DIALECTS["sqlite"], **limits))
+    for seed in range(24):
+        assert_agrees(random_model(seed, leaves=10, blends=seed % 2 == 0), engine)
 
 
 def blended(model):

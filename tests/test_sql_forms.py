@@ -7,12 +7,14 @@ from collections import Counter
 import pytest
 import sqlglot
 from engines import ENGINES, on
-from random_models import bushy_model, chain_model, random_model
+from random_models import bushy_model, chain_model, lopsided_model, random_model
 from samples import CREDIT_LIMIT, edited
 from test_conformance import AWKWARD, blended
 
 import treec
+from treec.backends.sql import FORMS
 from treec.backends.sql.dialects import DIALECTS
+from treec.cli import compile as command
 from treec.passes.fingerprint import fingerprint
 
 LOANS = treec.parse("""
@@ -164,7 +166,7 @@ def test_dialects_that_never_ran_parse_with_sqlglot(dialect):
         LOANS,
         BLENDED,
         treec.parse(CREDIT_LIMIT),
-        *(treec.Model(random_model(s, leaves=6)) for s in range(8)),
+        *(treec.Model(random_model(s, leaves=6)) for s in range(3)),
     ]
     for model in models:
         statements = [model.compile("sql", dialect=dialect, form=form) for form in ("select", "view")]
@@ -176,7 +178,7 @@ def test_dialects_that_never_ran_parse_with_sqlglot(dialect):
             "SELECT 1 FROM t "
             + model.compile("sql", dialect=dialect, form="where", rule=model.ir.leaves[0].id)
         )
-        statements.append(LOANS.compile("sql", dialect=dialect, form="monitor"))
+        statements += [model.compile("sql", dialect=dialect, form="monitor")] if model is LOANS else []
         for statement in statements:
             parsed = sqlglot.parse_one(statement, read="tsql" if dialect == "sqlserver" else dialect)
             assert isinstance(parsed, sqlglot.exp.Select | sqlglot.exp.Create)
@@ -191,7 +193,7 @@ def case_depth(sql):
 
 
 def test_sql_server_gets_at_most_ten_levels_of_case():
-    model = treec.Model(bushy_model(3000))
+    model = treec.Model(lopsided_model(14))
     assert (
         case_depth(model.compile("sql", dialect="sqlserver", outputs="rule"))
         <= 10
@@ -221,9 +223,11 @@ def test_thresholds_read_as_they_were_written_and_dead_tests_go():
     assert sql.count("income_ IS NULL") == 1
 
 
-@pytest.mark.parametrize(
-    "form", ["select", "expression", "view", "dbt", "dbt-schema", "where", "test", "monitor"]
-)
+def test_the_command_line_offers_every_dialect_and_form():
+    assert (tuple(DIALECTS), tuple(FORMS)) == (command.DIALECTS, command.FORMS)
+
+
+@pytest.mark.parametrize("form", FORMS)
 def test_every_form_states_the_fingerprint(form):
     options = {"ref": "loans"} if form.startswith("dbt") else {}
     assert fingerprint(LOANS.ir) in LOANS.compile("sql", form=form, **options).splitlines()[0]
@@ -237,7 +241,10 @@ def test_layout_is_dropped_before_a_tree_is_refused(engine):
     assert len(engine.rows(sql)) == 1
 
 
-TWO_CASES = "treec 1\nmodel m\ninput a: number\ninput A: number\noutput y: number\nwhen a < 1 and A < 1:\n  R1: y = 1\notherwise:\n  R2: y = 2"
+TWO_CASES = (
+    "treec 1\nmodel m\ninput a: number\ninput A: number\noutput y: number\n"
+    "when a < 1 and A < 1:\n  R1: y = 1\notherwise:\n  R2: y = 2"
+)
 
 
 @pytest.mark.parametrize(

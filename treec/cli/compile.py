@@ -6,12 +6,28 @@ from typing import Any, TypeVar
 
 import click
 
+from treec.cli.completion import among
 from treec.cli.output import deliver, keep_inputs
 from treec.cli.parameters import pair
 from treec.workflow.model_files import load_model
 from treec.workflow.targets import TARGETS, compile_model
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+# Named here too, so that the help and the other targets do not wait for the SQL back end to load.
+DIALECTS = (
+    "duckdb", "sqlite", "postgres", "mysql", "mariadb", "clickhouse", "spark", "databricks", "trino",
+    "athena", "bigquery", "snowflake", "redshift", "sqlserver",
+)  # fmt: skip
+FORMS = ("select", "expression", "view", "dbt", "dbt-schema", "where", "test", "monitor")
+
+_EXAMPLES = """\b
+Examples:
+  treec compile loans.rules --to python -o loans.py
+  treec compile loans.rules --to sql --dialect postgres --table risk.loans
+  treec compile loans.rules --to sql --outputs prediction,rule,proba --columns id
+  treec compile loans.rules --to sql --form dbt --ref loans -o models/scored.sql
+"""
 
 
 def _mapping(split: Callable[[str], tuple[str, str]]) -> dict[str, Any]:
@@ -47,18 +63,21 @@ max_bytes_option = click.option(
 )
 
 
-@click.command("compile")
+@click.command("compile", epilog=_EXAMPLES)
 @click.argument("model")
-@click.option("--to", "target", required=True, metavar="TARGET", help=f"One of {', '.join(TARGETS)}.")
+@click.option(
+    "--to",
+    "target",
+    required=True,
+    metavar="TARGET",
+    help=f"One of {', '.join(TARGETS)}.",
+    shell_complete=among(TARGETS),
+)
 @click.option("-o", "--output", metavar="FILE", help="Default: standard output.")
 @click.option(
-    "--dialect",
-    help="duckdb (the default), sqlite, postgres, mysql, mariadb, clickhouse, spark, databricks, trino, "
-    "athena, bigquery, snowflake, redshift or sqlserver.",
+    "--dialect", help=f"One of {', '.join(DIALECTS)}. Default: duckdb.", shell_complete=among(DIALECTS)
 )
-@click.option(
-    "--form", help="select (the default), expression, view, dbt, dbt-schema, where, test or monitor."
-)
+@click.option("--form", help=f"One of {', '.join(FORMS)}. Default: select.", shell_complete=among(FORMS))
 @click.option("--table", metavar="[SCHEMA.]TABLE", help="The table to score. Default: data.")
 @click.option(
     "--outputs", metavar="A,B", help="Any of prediction (the default), rule, proba and fingerprint."
@@ -73,7 +92,7 @@ max_bytes_option = click.option(
 @binding_options
 @click.option("--name", help="The name of the view or the dbt model.")
 @click.option("--rule", metavar="ID", help="The one rule to write a WHERE clause for.")
-@click.option("--ref", metavar="MODEL", help="The dbt model to score.")
+@click.option("--ref", metavar="NAME", help="The dbt model to score.")
 @click.option("--source", metavar="SOURCE.TABLE", help="The dbt source to score.")
 @max_bytes_option
 def command(model: str, target: str, output: str | None, **options: Any) -> None:

@@ -4,12 +4,20 @@ from typing import Any
 
 import click
 
-from treec.cli.compile import binding_options, max_bytes_option
+from treec.cli.compile import DIALECTS, binding_options, max_bytes_option
+from treec.cli.completion import among
 from treec.cli.parameters import file_options
 from treec.workflow.model_files import load_model
 
+_EXAMPLES = """\b
+Examples:
+  treec verify loans.rules --data loans.csv
+  treec verify loans.rules --db postgresql://ann@localhost/bank --table risk.loans
+  treec verify loans.rules --sql loans.sql --python loans.py
+"""
 
-@click.command("verify")
+
+@click.command("verify", epilog=_EXAMPLES)
 @click.argument("model")
 @click.option(
     "--db",
@@ -18,7 +26,7 @@ from treec.workflow.model_files import load_model
     show_envvar=True,
     help="The database to check, as in postgresql://user@host/name. Default: DuckDB and SQLite, in memory.",
 )
-@click.option("--data", metavar="FILE", help="Also compare on the rows of a CSV or Parquet file.")
+@click.option("--data", metavar="FILE", help="Also compare on the rows of this file.")
 @click.option(
     "--table", metavar="[SCHEMA.]TABLE", help="Also compare on the rows of this table of the database."
 )
@@ -29,7 +37,9 @@ from treec.workflow.model_files import load_model
 @click.option(
     "--python", metavar="FILE", help="Run and check this file in place of freshly generated Python."
 )
-@click.option("--dialect", help="The dialect to write. Default: that of the database.")
+@click.option(
+    "--dialect", help="The dialect to write. Default: that of the database.", shell_complete=among(DIALECTS)
+)
 @binding_options
 @max_bytes_option
 @file_options

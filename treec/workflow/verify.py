@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from treec import ir
+from treec import ir, progress
 from treec.backends import python as python_backend
 from treec.backends.sql.dialects import find_dialect
 from treec.backends.sql.job import Job
@@ -160,12 +160,14 @@ class _Check:
             raise TreecError(
                 f"{path}: cannot load predict and score from it: {printable(repr(error))}. Compile it again."
             ) from None
-        results: list[Sequence[Found | str]] = []
-        for _, row, _ in self._cases:
+
+        def result(row: Row) -> Sequence[Found | str]:
             try:
-                results.append(self._from_python(predict(row), score(row)))
+                return self._from_python(predict(row), score(row))
             except Exception as error:
-                results.append([f"it raises {error!r}"])
+                return [f"it raises {error!r}"]
+
+        results = (result(row) for _, row, _ in self._cases)
         self._compare("generated Python" if path is None else str(path), self._cases, results)
 
     def _from_python(self, predicted: Any, scored: Any) -> list[Found]:
@@ -222,11 +224,13 @@ class _Check:
     def _compare(self, target: str, cases: list[_Case], results: Iterable[Iterable[Found | str]]) -> None:
         """Each case has one or more results, of which text is a failure to give any answer."""
         self.result.compared[target] = len(cases)
-        for (place, row, answer), found in zip(cases, results, strict=True):
-            if problems := dict.fromkeys(text for one in found for text in self._problems(answer, one)):
-                self.result.disagreements.append(
-                    Disagreement(target, place, row, answer.rule, "; ".join(problems))
-                )
+        with progress.task(f"Checking {printable(target)}", len(cases)) as advance:
+            for (place, row, answer), found in zip(cases, results, strict=True):
+                advance(1)
+                if problems := dict.fromkeys(text for one in found for text in self._problems(answer, one)):
+                    self.result.disagreements.append(
+                        Disagreement(target, place, row, answer.rule, "; ".join(problems))
+                    )
 
     def _problems(self, answer: Answer, found: Found | str) -> Iterator[str]:
         if isinstance(found, str):

@@ -27,9 +27,7 @@ class Dialect:
     character: str = "CHR({})"
     concatenation: str = " || "
     double: str = "{e}"
-    misreads_decimals: bool = (
-        False  # rounds twice, so a decimal near halfway between doubles needs more digits
-    )
+    misreads_decimals: bool = False  # rounds twice, so one near halfway between doubles needs more digits
     subnormals: bool = True
     long_integer: str = "{}"  # one above 32 bits
     booleans: tuple[str, str] = ("FALSE", "TRUE")
@@ -57,6 +55,8 @@ class Dialect:
     rows: str = "SELECT {picks} FROM (VALUES\n{rows}\n) AS v ({columns})"
     row: str = "({})"
     row_separator: str = ","
+    # Keeps a planner from working out the answers to `rows` itself, by other code than runs on a table.
+    opaque: str = "{}"
     types: tuple[str, ...] = ("DOUBLE", "BIGINT", "VARCHAR", "BOOLEAN", "DATE", "TIMESTAMP")
     greatest: str = "GREATEST"
     least: str = "LEAST"
@@ -70,9 +70,7 @@ class Dialect:
     max_blend_depth: int = 80
     max_bytes: int = _UNLIMITED
     max_tests: int = _UNLIMITED
-    piece: tuple[int, str] | None = (
-        None  # after so many characters, wrap an expression so that it compiles apart
-    )
+    piece: tuple[int, str] | None = None  # past so many characters, wrap an expression to compile apart
 
 
 _CTE_ROWS = "WITH v ({columns}) AS (VALUES\n{rows}\n) SELECT {picks} FROM v"
@@ -145,7 +143,6 @@ _MYSQL = Dialect(
     quotes="``",
     forbidden_in_names="[\0\U00010000-\U0010ffff]",
     strings="mysql",
-    timestamp_literal="TIMESTAMP '{}'",
     without_nan="{x}",
     exact_integer="{x}",
     text="CAST(CONVERT({x} USING utf8mb4) AS BINARY)",
@@ -197,7 +194,9 @@ _SPARK = Dialect(
     "ELSE CAST({x} AS TIMESTAMP_NTZ) END",
     staging="subquery",
     exclude="EXCEPT",
-    array="element_at(array({items}), CAST({index} AS INT))",
+    # Of a NULL index, element_at gives the last element, and the optimiser drops any COALESCE around it.
+    array="try_element_at(array({items}), CAST({index} AS INT))",
+    opaque="SELECT /*+ COALESCE(1) */ * FROM ({}) AS probes",
     types=("DOUBLE", "BIGINT", "STRING", "BOOLEAN", "DATE", "TIMESTAMP_NTZ"),
     max_blend_depth=40,
 )
@@ -208,8 +207,7 @@ _TRINO = Dialect(
     "THEN CAST(CAST({x} AS TIMESTAMP(6) WITH TIME ZONE) AT TIME ZONE 'UTC' AS TIMESTAMP(6)) "
     "ELSE CAST({x} AS TIMESTAMP(6)) END",
     staging="lateral",
-    # With VALUES the planner would work through the whole tree for each row, which takes minutes.
-    rows="SELECT {picks} FROM UNNEST(ARRAY[\n{rows}\n]) AS v ({columns})",
+    opaque="{} WHERE random() >= 0",
     types=("DOUBLE", "BIGINT", "VARCHAR", "BOOLEAN", "DATE", "TIMESTAMP(6)"),
     max_blend_depth=40,
     max_bytes=1_000_000,
@@ -237,6 +235,7 @@ _BIGQUERY = Dialect(
     types=("FLOAT64", "INT64", "STRING", "BOOL", "DATE", "DATETIME"),
     max_blend_depth=40,
     max_bytes=1_000_000,
+    piece=(12_000, "{}"),  # ZetaSQL runs out of stack at some 800 arms
 )
 _SNOWFLAKE = Dialect(
     "snowflake",

@@ -75,6 +75,7 @@ class Job:
             model=inert(model.name),
             fingerprint=self.fingerprint,
             dialect=dialect.name,
+            blends=model.blends,
             zoned_type=dialect.session_zone,
             temporal=inert(listed(self.binding.columns_of(temporal)).replace('"', "")),
             **values,

@@ -54,7 +54,8 @@ def probe_table(job: Job, rows: Sequence[Row], more: Mapping[str, Sequence[ir.Va
     columns |= {name: (type(values[0]), values) for name, values in (more or {}).items()}
     spelled = [[literal(dialect, value) for value in values] for _, values in columns.values()]
     heads = [(name, sort) for name, (sort, _) in columns.items()]
-    return block(inline_table(dialect, heads, [list(row) for row in zip(*spelled, strict=True)]))
+    table = inline_table(dialect, heads, [list(row) for row in zip(*spelled, strict=True)])
+    return block(dialect.opaque.format(table))
 
 
 def expected_value(column: OutputColumn, answer: Answer, fingerprint: str) -> ir.Label | float:

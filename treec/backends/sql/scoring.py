@@ -76,7 +76,7 @@ class Scoring:
             if tree == BLENDED:
                 return f"CAST(NULL AS {type_name(self._dialect, sort)})"
             return results[tree].partition(" ")[0] if commented else results[tree]
-        return self._query.close(write_case(tree, [*results, "NULL"], self._conditions, self._dialect))
+        return self._query.close(write_case(tree, results, self._conditions, self._dialect))
 
     def _looked_up(
         self, tables: dict[OutputColumn, Column], wanted: dict[OutputColumn, Column]
