@@ -112,6 +112,19 @@ def bushy_model(leaves, seed=0):
     return _numeric_model("bushy", "abcdef", grow(leaves, dict.fromkeys("abcdef", (0.0, 1000.0))))
 
 
+def lopsided_model(levels):
+    """The fewest rules that nest so deep: at every split the first arm is one level deeper than the rest."""
+    numbers = count(1)
+
+    def grow(level):
+        if level <= 0:
+            return _rule(f"R{(number := next(numbers))}", number)
+        test = ir.Comparison(f"x{level}", Op.LE, (0.0,))
+        return ir.Choice((ir.Arm(test, grow(level - 1)), ir.Arm(None, grow(level - 2))))
+
+    return _numeric_model("lopsided", [f"x{level + 1}" for level in range(levels)], grow(levels))
+
+
 def _rule(rule_id, number):
     label, other = ("no", "yes") if number % 2 else ("yes", "no")
     return ir.Leaf(rule_id, (ir.Decision(label, {label: 5 + number % 7, other: 1 + number % 3}),))

@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from random_models import bushy_model, chain_model, random_model, random_rows
+from random_models import bushy_model, chain_model, lopsided_model, random_model, random_rows
 
 import treec
 from treec import ir
@@ -70,13 +70,24 @@ def test_probes_stand_on_each_threshold_and_one_ulp_either_side():
         assert wanted <= {row[test.input] for row in rows}
 
 
+def test_probes_get_behind_a_condition_with_too_many_alternatives_to_expand():
+    pairs = " or ".join(f"(a{n} > 1 and b{n} > 1)" for n in range(20))
+    inputs = "".join(f"input {letter}{n}: number\n" for letter in "ab" for n in range(20))
+    model = treec.parse(
+        f"treec 1\nmodel m\n{inputs}output y: number\nwhen {pairs}:\n"
+        "  when a0 < 0:\n    R1: y = 1\n  otherwise:\n    R2: y = 2\notherwise:\n  R3: y = 3\n"
+    ).ir
+    assert {Interpreter(model).answer(row).rule for row in probe_rows(model)} == {"R1", "R2", "R3"}
+
+
 def test_a_sample_of_probes_has_the_size_asked_for():
     assert len(probe_rows(bushy_model(2000), most=100)) == 100
 
 
 def test_nesting_grows_with_the_logarithm_of_the_rules():
     assert nesting(lower(chain_model(5000))) <= 2
-    assert nesting(lower(bushy_model(2000))) <= 11
+    for model in (bushy_model(2000), lopsided_model(14)):
+        assert nesting(lower(model)) < 1.45 * math.log2(len(model.leaves))
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -5,7 +5,7 @@ from treec.trampoline import Recursive, run
 
 
 def arrange(tree: Tree) -> Tree:
-    """Nest the shallower side of each test and chain the other, so that nesting grows as log(rules)."""
+    """Nest the shallower side of each test and chain the other: nesting stays under 1.45 log2(rules)."""
 
     def visit(node: Branch) -> Recursive[tuple[Tree, int]]:
         arms, last = chain(node)
@@ -24,10 +24,10 @@ def arrange(tree: Tree) -> Tree:
 
 
 def _slack(guard: Guard) -> int:
-    """The levels of nesting that it is worth to keep a test the way round that missing values fail.
+    """A level of nesting is worth a test that missing values fail, which is shorter and faster.
 
-    That way is shorter. It also tends to nest the side with fewer rows, which engines run faster.
+    With a slack of one, the smallest tree that nests d deep has Fibonacci(d + 2) rules.
     """
     if not isinstance(guard, Test):
         return 1
-    return 0 if not guard.can_be_missing else -2 if guard.region.missing and guard.region.cuts else 2
+    return 0 if not guard.can_be_missing else -1 if guard.region.missing and guard.region.cuts else 1

@@ -1,21 +1,28 @@
 """Rows that exercise a model: every rule, both sides of every threshold, missing values, unseen labels."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import count, islice
 from typing import TypeVar
 
 from treec import ir
 from treec.ir.schema import value_at
+from treec.passes.blocks import domain
 from treec.passes.lower import translate_tree
-from treec.passes.lowered import BLENDED, Branch, Guard, Test, Tree, negate, tests
-from treec.passes.regions import MISSING, after, before, last_code, points
-from treec.passes.witness import Box, Demands, Solver, nearest
+from treec.passes.lowered import BLENDED, Branch, Guard, Test, Tree, tests
+from treec.passes.regions import MISSING, Region, after, before, last_code, points
+from treec.passes.search import Rows, Search
+from treec.passes.spaces import Box
 
 T = TypeVar("T")
 Probe = dict[str, ir.Value | None]
 _Position = float | None  # None is missing
 
 _MOST_PLACES_TRIED = 100  # on each side of a test, in search of two rules that decide differently
+_RANGES = {
+    ir.Kind.NUMBER: (-sys.float_info.max, sys.float_info.max),
+    ir.Kind.INTEGER: (1 - 2**63, 2**63 - 1),
+}
 
 
 def probe_rows(model: ir.Model, most: int | None = None) -> list[Probe]:
@@ -46,7 +53,8 @@ def unseen_labels(declared: ir.Input) -> list[ir.Value]:
 class _Prober:
     def __init__(self, model: ir.Model) -> None:
         self.inputs = model.used_inputs
-        self.solver = Solver(self.inputs)
+        self.search = Search()
+        self.everywhere = self.search.within(list(map(_storable, self.inputs)))
         self.tree = translate_tree(model)
         self.decided = [tuple(decision.value for decision in leaf.decisions) for leaf in model.leaves]
         self.unseen = [unseen_labels(declared) if declared.labels else [] for declared in self.inputs]
@@ -66,94 +74,92 @@ class _Prober:
         self.blend_inputs = list(dict.fromkeys(p.input for when in blends for p in ir.comparisons(when)))
 
     def rows(self, stride: int) -> Iterator[Probe]:
-        yield self._row({})
+        yield self._row(self.everywhere.box)
         yield dict.fromkeys(declared.name for declared in self.inputs)
-        for node, place, demands in islice(self._places(self.tree, Demands({})), 0, None, stride):
+        for node, place, rows in islice(self._places(self.tree, self.everywhere), 0, None, stride):
             if isinstance(node, Branch):
-                yield from self._around(node, place, demands)
-            elif (box := self.solver.solve(demands)) is not None:
+                yield from self._around(node, place, rows)
+            elif (box := self.search.sample(rows)) is not None:
                 yield from self._with_blend(self._row(box), None)
 
-    def _places(self, tree: Tree, start: Demands, first: int = 0) -> Iterator[tuple[Tree, int, Demands]]:
-        """Each arm and each rule from arm `first` of `tree` on, with what it takes to get there."""
-        stack: list[tuple[Tree, int, Demands | None]] = [(tree, first, start)]
+    def _places(self, tree: Tree, start: Rows, first: int = 0) -> Iterator[tuple[Tree, int, Rows]]:
+        """Each arm and each rule from arm `first` of `tree` on, with the rows that get there."""
+        stack: list[tuple[Tree, int, Rows | None]] = [(tree, first, start)]
         while stack:
-            node, place, demands = stack.pop()
-            if demands is None:
+            node, place, rows = stack.pop()
+            if rows is None:
                 continue
             if isinstance(node, Branch) and place == len(node.arms):
-                stack.append((node.otherwise, 0, demands))
+                stack.append((node.otherwise, 0, rows))
                 continue
-            yield node, place, demands
+            yield node, place, rows
             if isinstance(node, Branch):
                 guard, child = node.arms[place]
                 ways = [
-                    (node, place + 1, self.solver.narrow(demands, negate(guard))),
-                    (child, 0, self.solver.narrow(demands, guard)),
+                    (node, place + 1, self.search.where(rows, guard, False)),
+                    (child, 0, self.search.where(rows, guard)),
                 ]
                 # The nearer rule comes first, so that a search for any rule never walks a long chain.
                 stack += ways[::-1] if isinstance(child, Branch) else ways
 
-    def _around(self, node: Branch, place: int, demands: Demands) -> Iterator[Probe]:
-        for test, deciding in self._deciding(node.arms[place][0], demands):
+    def _around(self, node: Branch, place: int, rows: Rows) -> Iterator[Probe]:
+        for test, deciding in self._deciding(node.arms[place][0], rows):
             name = self.inputs[test.input].name
             for position, context in self._contexts(node, place, test, deciding):
                 row = self._row(context)
                 for value in self._values(test.input, position):
                     yield from self._with_blend({**row, name: value}, name)
 
-    def _deciding(self, guard: Guard, demands: Demands) -> Iterator[tuple[Test, Demands]]:
-        """Each test of a guard, with demands under which that test alone settles it."""
+    def _deciding(self, guard: Guard, rows: Rows) -> Iterator[tuple[Test, Rows]]:
+        """Each test of a guard, with the rows for which that test alone settles it."""
         if isinstance(guard, Test):
-            yield guard, demands
+            yield guard, rows
             return
-        for part in guard.parts:
-            own = {test.input for test in tests(part)}
-            neutral: Demands | None = demands
-            for other in guard.parts:
+        read = [{test.input for test in tests(part)} for part in guard.parts]
+        for part, own in zip(guard.parts, read, strict=True):
+            neutral: Rows | None = rows
+            for other, its in zip(guard.parts, read, strict=True):
                 # A test of the same input is left free, since it changes along with the probed value.
-                if neutral and other is not part and own.isdisjoint(test.input for test in tests(other)):
-                    neutral = self.solver.narrow(neutral, other if guard.every else negate(other))
+                if own.isdisjoint(its):
+                    neutral = self.search.where(neutral, other, guard.every)
             if neutral:
                 yield from self._deciding(part, neutral)
 
-    def _contexts(
-        self, node: Branch, place: int, test: Test, demands: Demands
-    ) -> Iterator[tuple[_Position, Box]]:
+    def _contexts(self, node: Branch, place: int, test: Test, rows: Rows) -> Iterator[tuple[_Position, Box]]:
         """The positions worth trying for a test, each with values of the other inputs that bring it there."""
-        possible = demands.box.get(test.input, self.solver.domains[test.input])
-        telling: Box | None = None
+        possible = rows.box[test.input]
+        telling: Rows | None = None
         for position in self._positions(test):
             if possible.missing if position is None else possible.holds(position):
-                telling = telling or self._telling(node, place, test, demands)
-                box = self._solve_at(Demands(telling, demands.choices), test.input, position)
-                if box := box or self._solve_at(demands, test.input, position):
+                telling = telling or self._telling(node, place, test, rows)
+                there = Test(test.input, self._point(test.input, position))
+                boxes = (self.search.sample(self.search.where(among, there)) for among in (telling, rows))
+                if box := next(filter(None, boxes), None):
                     yield position, box
 
-    def _solve_at(self, demands: Demands, index: int, position: _Position) -> Box | None:
-        region = MISSING if position is None else points(self.inputs[index], [position])
-        return self.solver.solve(Demands({**demands.box, index: region}, demands.choices))
-
-    def _telling(self, node: Branch, place: int, test: Test, demands: Demands) -> Box:
-        """A box in which the decision, and not only the rule, changes with the answer to `test`."""
-        declared = self.inputs[test.input]
-        possible = demands.box.get(test.input, self.solver.domains[test.input])
-        edge = next((cut for cut in test.region.cuts if possible.holds(cut)), self.usual[test.input])
+    def _telling(self, node: Branch, place: int, test: Test, rows: Rows) -> Rows:
+        """Rows whose decision, and not only whose rule, changes with the answer to `test`."""
+        index = test.input
+        possible = rows.box[index]
+        edge = next((cut for cut in test.region.cuts if possible.holds(cut)), self.usual[index])
         yes, no = (
-            MISSING if (at := nearest(declared, side, edge)) is None else points(declared, [at])
+            self._point(index, _nearest(self.inputs[index], side, edge))
             for side in (possible & test.region, possible & ~test.region)
         )
-        for rule, near in self._rules(node, place, Demands({**demands.box, test.input: yes})):
-            for other, far in self._rules(node, place, Demands({**near, test.input: no})):
+        for rule, near in self._rules(node, place, _with(rows.box, index, yes)):
+            for other, far in self._rules(node, place, _with(near, index, no)):
                 if BLENDED in (rule, other) or self.decided[rule] != self.decided[other]:
-                    return {**far, test.input: possible}
-        return {**demands.box, test.input: possible}
+                    return self.search.within(_with(far, index, possible), rows)
+        return rows
 
-    def _rules(self, node: Branch, place: int, demands: Demands) -> Iterator[tuple[int, Box]]:
-        places = islice(self._places(node, demands, place), _MOST_PLACES_TRIED)
-        for rule, _, needed in places:
-            if isinstance(rule, int) and (box := self.solver.solve(needed)) is not None:
-                yield rule, box
+    def _rules(self, node: Branch, place: int, box: Box) -> Iterator[tuple[int, Box]]:
+        places = self._places(node, self.search.within(box), place)
+        for rule, _, rows in islice(places, _MOST_PLACES_TRIED):
+            if isinstance(rule, int) and (found := self.search.sample(rows)) is not None:
+                yield rule, found
+
+    def _point(self, index: int, position: _Position) -> Region:
+        return MISSING if position is None else points(self.inputs[index], [position])
 
     def _positions(self, test: Test) -> list[_Position]:
         declared = self.inputs[test.input]
@@ -180,14 +186,33 @@ class _Prober:
         return [declared.labels[int(position)]] if position < len(declared.labels) else [*self.unseen[index]]
 
     def _row(self, box: Box) -> Probe:
-        row: Probe = {}
-        for index, declared in enumerate(self.inputs):
-            region = box.get(index, self.solver.domains[index])
-            row[declared.name] = self._values(index, nearest(declared, region, self.usual[index]))[0]
-        return row
+        return {
+            declared.name: self._values(index, _nearest(declared, box[index], self.usual[index]))[0]
+            for index, declared in enumerate(self.inputs)
+        }
 
     def _with_blend(self, row: Probe, probed: str | None) -> Iterator[Probe]:
         """The row, and again with a gap, because targets score rows that blend by other code."""
         yield row
         if gap := next((name for name in self.blend_inputs if name != probed), None):
             yield {**row, gap: None}
+
+
+def _with(box: Box, index: int, region: Region) -> Box:
+    return [*box[:index], region, *box[index + 1 :]]
+
+
+def _storable(declared: ir.Input) -> Region:
+    """What an input can be, less the infinities and whatever else a column cannot hold."""
+    if declared.labels or declared.kind not in _RANGES:
+        return domain(declared)
+    low, high = _RANGES[declared.kind]
+    return domain(declared) & Region((before(declared, low), high), False, True)
+
+
+def _nearest(declared: ir.Input, region: Region, wanted: float) -> _Position:
+    """The position in `region` closest to `wanted`; None if the region holds only missing."""
+    if region.holds(wanted):
+        return wanted
+    edges = (cut if region.holds(cut) else after(declared, cut) for cut in region.cuts)
+    return min(edges, key=lambda edge: abs(edge - wanted), default=None)

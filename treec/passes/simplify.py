@@ -15,7 +15,8 @@ def drop_decided_tests(tree: Tree, inputs: Sequence[Input]) -> Tree:
         path.enter()
         arms: list[tuple[Guard, Tree]] = []
         otherwise = node.otherwise
-        for written, child in node.arms:
+        for arm in node.arms:
+            written, child = arm
             guard = path.simplify(written)
             if guard is False:
                 continue
@@ -28,7 +29,8 @@ def drop_decided_tests(tree: Tree, inputs: Sequence[Input]) -> Tree:
                 child = yield visit(child)
                 path.leave()
             arms.append((guard, child))
-            path.assume(guard, False)
+            if arm is not node.arms[-1] or isinstance(otherwise, Branch):
+                path.assume(guard, False)
         if isinstance(otherwise, Branch):
             otherwise = yield visit(otherwise)
         path.leave()
