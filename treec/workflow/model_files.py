@@ -1,8 +1,5 @@
 """Models on disk. A name that ends in .json holds the JSON form, and any other the rules language."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from treec import ir
@@ -10,7 +7,7 @@ from treec.dsl.source import Source
 from treec.errors import TreecError
 from treec.files import PathLike, reading, write_text
 from treec.ir.limits import MAX_FILE_BYTES
-from treec.workflow.targets import compile_model
+from treec.workflow.targets import collector_paused, compile_model
 
 
 def format_of(path: PathLike) -> str:
@@ -35,7 +32,7 @@ def is_json(text: str) -> bool:
 
 def parse_located(text: str, name: str = "<model>") -> tuple[ir.Model, Source]:
     """The model, and where each of its parts stands in the text."""
-    with _collector_paused():
+    with collector_paused():
         if is_json(text):
             from treec.dsl.json_parser import parse_json
 
@@ -43,18 +40,6 @@ def parse_located(text: str, name: str = "<model>") -> tuple[ir.Model, Source]:
         from treec.dsl.parser import parse_rules
 
         return parse_rules(text, name)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Parsing makes millions of objects and no cycles. Searching them for garbage would double its time."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
 
 
 def parse_model(text: str, name: str = "<model>") -> ir.Model:

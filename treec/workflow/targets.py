@@ -1,6 +1,8 @@
 """The targets that a model compiles to."""
 
-from collections.abc import Collection, Mapping, Sequence
+import gc
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from inspect import signature
 from typing import Any, get_args, get_origin
@@ -44,8 +46,21 @@ def compile_model(model: ir.Model, target: str, /, **options: Any) -> str:
         if not any(_has_shape(value, shape) for shape in shapes):
             forms = " or ".join(_SHAPES[shape] for shape in shapes if shape in _SHAPES)
             raise TreecError(f"The option {show(name)} must be {forms}, not {show(value)}.")
-    text: str = emit(model, **options)
+    with collector_paused():
+        text: str = emit(model, **options)
     return text
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Parsing and compiling make millions of objects. Searching them for garbage would double the time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def _has_shape(value: Any, shape: type) -> bool:
