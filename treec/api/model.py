@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 class Model:
     """A set of rules, trained or read from a file.
 
-    The scoring methods take a DataFrame or the path of a CSV or Parquet file, and find columns by name.
-    `threads` caps the threads used. `encoding`, `decimal` and `date_format` describe a CSV file.
+    The scoring methods take a pandas, Polars or Arrow table, or a file's path, and find columns by name.
+    `threads` caps the threads used. Other options, such as `encoding` and `sheet`, describe the file.
     """
 
     def __init__(self, rules: ir.Model, summary: Summary | None = None) -> None:
@@ -38,8 +38,8 @@ class Model:
         """A column of probabilities per label, or per output and label."""
         return self._results.probabilities(_table(data, text), threads)
 
-    def apply(self, data: Any, *, threads: int | None = None, **text: str) -> pd.Series[str]:
-        """The id of the rule that decides each row."""
+    def apply(self, data: Any, *, threads: int | None = None, **text: str) -> Any:
+        """The id of the rule that decides each row: a Series, or for an ensemble a column per tree."""
         return self._results.rules(_table(data, text), threads)
 
     @property

@@ -94,6 +94,8 @@ _LINE_WORDS = (
     "learner",
     "blend",
     "split",
+    "combine",
+    "tree",
 )
 
 

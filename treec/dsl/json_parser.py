@@ -2,7 +2,9 @@
 
 import json
 import re
+from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from treec import ir
@@ -13,6 +15,7 @@ from treec.ir import validate
 from treec.ir.limits import MAX_BLOCK_DEPTH, MAX_CONDITION_DEPTH
 from treec.ir.schema import Variable
 from treec.ir.validate_blends import RuleError, check_blends
+from treec.ir.validate_ensembles import NO_SINGLE_RULE, check_member, make_ensemble, make_member
 
 T = TypeVar("T")
 _JSON_NAMES = {str: "text", list: "a list", dict: "an object", int: "a whole number"}
@@ -110,6 +113,7 @@ class _Reader:
         self.rules: dict[str, int] = {}
         self.inputs: dict[str, ir.Input] = {}
         self.outputs: dict[str, ir.Output] = {}
+        self.decided = self.outputs  # by the rules, which in an ensemble may give scores
 
     def decoded(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         record = dict(pairs)
@@ -133,7 +137,17 @@ class _Reader:
             raise TreecError('This is not a treec model, which has a "treec" key with its format version.')
         validate.check_version(document["treec"])
         top = _fields(
-            document, "treec", "name", "learner", "comments", "inputs", "outputs", "nodes", "expect"
+            document,
+            "treec",
+            "name",
+            "learner",
+            "comments",
+            "inputs",
+            "outputs",
+            "combine",
+            "trees",
+            "nodes",
+            "expect",
         )
         name = _as(str, top.get("name"), '"name"')
         inputs, outputs, nodes = (
@@ -153,11 +167,12 @@ class _Reader:
             for record in records:
                 self._enter(record)
                 self._declare(section, record)
-        root = self._tree(nodes)
+        self._enter(document)
+        body = self._ensemble(top, nodes) if top.keys() & {"combine", "trees"} else self._tree(nodes)
         self._enter(document)
         expected = [self._expectation(line) for line in _as(list, top.get("expect", []), '"expect"')]
         declared = tuple(self.inputs.values()), tuple(self.outputs.values())
-        model = ir.Model(name, *declared, root, learner, tuple(expected), notes)
+        model = ir.Model(name, *declared, body, learner, tuple(expected), notes)
         check_blends(model)
         return model
 
@@ -179,9 +194,33 @@ class _Reader:
         else:
             self.outputs[name] = validate.make_output(name, kind, labels, attributes, _notes(record))
 
-    def _tree(self, records: list[Any]) -> ir.Node:
+    def _ensemble(self, top: dict[str, Any], nodes: list[Any]) -> ir.Ensemble:
+        record, outputs = _fields(top.get("combine"), "method", "base"), tuple(self.outputs.values())
+        base = {"base": _by_label(outputs[0].labels, record["base"])} if "base" in record else {}
+        ensemble = make_ensemble(_as(str, record.get("method"), '"method"'), base, outputs, _notes(record))
+        self.decided = {output.name: output for output in ensemble.tree_outputs(outputs)}
+        trees = [
+            _fields(tree, "name", "for", "weight", "node") for tree in _as(list, top.get("trees"), '"trees"')
+        ]
+        validate.distinct((_as(str, tree.get("name"), '"name"') for tree in trees), "The tree")
+        starts = [*(_as(int, tree.get("node"), '"node"') for tree in trees), len(nodes)]
+        if starts[0] or starts != sorted(set(starts)):
+            raise TreecError('"trees" must give the first node of each tree: 0, and then later ones in turn.')
+        members = []
+        for tree, (start, stop) in zip(trees, pairwise(starts), strict=True):
+            self.rules = {}
+            root = self._tree(nodes[start:stop], start)
+            self._enter(tree)
+            check_member(ensemble, outputs[0], root)
+            attributes = {key: value for key, value in tree.items() if key in ("for", "weight")}
+            members.append(make_member(ensemble, outputs[0], tree["name"], root, attributes, _notes(tree)))
+        self.rules = {}
+        return replace(ensemble, members=tuple(members))
+
+    def _tree(self, listed: list[Any], start: int = 0) -> ir.Node:
+        records = dict(enumerate(listed, start))
         unclaimed: dict[int, tuple[ir.Node, int]] = {}  # each with the depth below it
-        for index in reversed(range(len(records))):
+        for index in reversed(records):
             self._enter(records[index])
             if "arms" in _as(dict, records[index], "A node"):
                 unclaimed[index] = self._choice(records[index], unclaimed)
@@ -190,7 +229,7 @@ class _Reader:
         if len(unclaimed) > 1:
             self._enter(records[max(unclaimed)])
             raise TreecError("No arm leads to this node. Remove it.")
-        return unclaimed[0][0]
+        return unclaimed[start][0]
 
     def _choice(self, given: object, unclaimed: dict[int, tuple[ir.Node, int]]) -> tuple[ir.Choice, int]:
         record = _fields(given, "arms", "blend", "split")
@@ -222,10 +261,10 @@ class _Reader:
     def _leaf(self, given: object) -> ir.Leaf:
         record = _fields(given, "id", "decisions", "because")
         written = _as(list, record.get("decisions"), '"decisions"')
-        if len(written) != len(self.outputs):
+        if len(written) != len(self.decided):
             raise TreecError("A rule needs one decision for each output, in their order.")
         decisions = []
-        for output, decision in zip(self.outputs.values(), written, strict=True):
+        for output, decision in zip(self.decided.values(), written, strict=True):
             fields = _as(dict, decision, "A decision")
             attributes = {
                 key: _by_label(output.labels, item) for key, item in fields.items() if key != "value"
@@ -266,6 +305,8 @@ class _Reader:
             values[name] = validate.operand(output, value)
         if ("rule" in record) == bool(values):
             raise TreecError('An expectation has either "rule" or "values".')
+        if not values and not self.rules:
+            raise TreecError(f'{NO_SINGLE_RULE} Expect "values" instead.')
         if not values:
             validate.lookup(_as(str, record["rule"], '"rule"'), self.rules, "a rule's id")
         return self._marked(ir.Expectation(row, record.get("rule"), values, _notes(record)), record)

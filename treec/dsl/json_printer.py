@@ -12,9 +12,9 @@ Json = dict[str, Any]
 
 def print_json(model: ir.Model) -> str:
     """One declaration or node to a line, so that files diff well."""
-    nodes = list(ir.walk(model.root))
+    nodes = [node for tree in model.trees for node in ir.walk(tree.root)]
     places = {id(node): place for place, node in enumerate(nodes)}
-    learner = model.learner
+    learner, ensemble = model.learner, model.ensemble
     document = _record(
         treec=FORMAT_VERSION,
         name=model.name,
@@ -27,6 +27,8 @@ def print_json(model: ir.Model) -> str:
             )
             for output in model.outputs
         ],
+        combine=ensemble and _record(ensemble.notes, method=ensemble.method, base=ensemble.base or None),
+        trees=ensemble and [_member(member, places) for member in ensemble.members],
         nodes=[_node(node, places) for node in nodes],
         expect=[
             _record(
@@ -60,9 +62,16 @@ def _variable(variable: ir.Input | ir.Output, **attributes: object) -> Json:
     return _record(variable.notes, name=variable.name, type=variable.kind, labels=labels, **given)
 
 
+def _member(member: ir.Member, places: Mapping[int, int]) -> Json:
+    attributes = {"for": member.label, "weight": None if member.weight == 1 else member.weight}
+    return _record(member.notes, name=member.name, **attributes, node=places[id(member.root)])
+
+
 def _node(node: ir.Node, places: Mapping[int, int]) -> Json:
     if isinstance(node, ir.Leaf):
-        decisions = [_record(value=d.value, counts=d.counts, rows=d.rows) for d in node.decisions]
+        decisions = [
+            _record(value=d.value, counts=d.counts, rows=d.rows, interval=d.interval) for d in node.decisions
+        ]
         return _record(node.notes, id=node.id, decisions=decisions, because=node.reason)
     return _record(
         split=node.statistics and _record(node.statistics.notes, figures=node.statistics.figures),

@@ -9,8 +9,8 @@ from treec.errors import TreecError
 from treec.ir import Value
 
 KEYWORDS = frozenset({
-    "and", "between", "blend", "else", "expect", "false", "in", "input", "is", "learner", "model", "not",
-    "or", "otherwise", "output", "split", "treec", "true", "versus", "when",
+    "and", "between", "blend", "combine", "else", "expect", "false", "in", "input", "is", "learner", "model",
+    "not", "or", "otherwise", "output", "split", "tree", "treec", "true", "versus", "when",
 })  # fmt: skip
 _PLAIN_NAME = re.compile(r"[^\W\d]\w*")
 

@@ -1,7 +1,8 @@
 """Parse a rule file into a checked model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import TypeVar
 
 from lark import Token
@@ -15,11 +16,17 @@ from treec.ir import validate
 from treec.ir.limits import MAX_BLOCK_DEPTH
 from treec.ir.model import FORMAT_VERSION
 from treec.ir.validate_blends import RuleError, check_blends
+from treec.ir.validate_ensembles import NO_SINGLE_RULE, check_member, make_ensemble, make_member
 
 T = TypeVar("T")
 _UNREAD_CONDITION: ir.Condition = ir.All(())
 _UNREAD_EXPECTATION = ir.Expectation((), None, {})
 _TREE_LINES = frozenset({"when", "otherwise", "blend", "split", "rule"})
+_ENSEMBLE_LINES = frozenset({"combine", "tree"})
+_ENSEMBLE_FORM = (
+    'An ensemble has one line such as "combine average", and then its trees: each a line such as '
+    '"tree T1:", with its rules indented under it.'
+)
 
 
 def parse_rules(text: str, name: str = "<rules>") -> tuple[ir.Model, Source]:
@@ -56,6 +63,7 @@ class _Builder(ElementReader):
         self.text = source.text
         self.faults: list[Fault] = []
         self.outputs: dict[str, ir.Output] = {}
+        self.decided = self.outputs  # by the rules, which in an ensemble may give scores
         self.rules: dict[str, Token] = {}
 
     def note(self, error: TreecError) -> None:
@@ -95,7 +103,9 @@ class _Builder(ElementReader):
         self.at = lines[-1].parts[0]
         if not self.outputs:
             raise TreecError('No output is declared. Add one, as in output decision: category ["yes", "no"].')
-        root = self._tree([line for line in body if line.kind in _TREE_LINES])
+        deciding = [line for line in body if line.kind in _TREE_LINES or line.kind in _ENSEMBLE_LINES]
+        is_ensemble = any(line.kind in _ENSEMBLE_LINES for line in deciding)
+        root = self._ensemble(deciding) if is_ensemble else self._tree(deciding)
         notes = {"version": version.notes, "name": title.notes, "end": closing}
         model = ir.Model(
             name,
@@ -127,6 +137,32 @@ class _Builder(ElementReader):
             )
         else:
             self.outputs[name] = validate.make_output(name, str(kind), labels, attributes, line.notes)
+
+    def _ensemble(self, lines: list[Line]) -> ir.Ensemble:
+        combine, *rest = lines
+        for line, kind in zip(lines, ("combine", "tree"), strict=False):
+            self.at = line.parts[0]
+            if line.kind != kind or not rest:
+                raise TreecError(_ENSEMBLE_FORM)
+        outputs, attributes = tuple(self.outputs.values()), self.settings(combine.parts[2:])
+        ensemble = make_ensemble(self.name(combine.parts[1]), attributes, outputs, combine.notes)
+        self.decided = {output.name: output for output in ensemble.tree_outputs(outputs)}
+        members: dict[str, ir.Member] = {}
+        starts = [place for place, line in enumerate(rest) if line.kind in _ENSEMBLE_LINES]
+        for start, stop in pairwise([*starts, len(rest)]):
+            head, self.rules = rest[start], {}
+            self.at = head.parts[0]
+            if head.kind != "tree" or start + 1 == stop:
+                raise TreecError(_ENSEMBLE_FORM)
+            root = self._tree(rest[start + 1 : stop])
+            attributes = self.settings(head.parts[2:], outputs[0])
+            if (name := self.name(head.parts[1])) in members:
+                raise TreecError(f"There are two trees named {show(name)}. Rename one.")
+            if not self.faults:
+                check_member(ensemble, outputs[0], root)
+            members[name] = make_member(ensemble, outputs[0], name, root, attributes, head.notes)
+        self.rules = {}
+        return replace(ensemble, members=tuple(members.values()))
 
     def _tree(self, lines: list[Line]) -> ir.Node:
         if not lines:
@@ -227,18 +263,18 @@ class _Builder(ElementReader):
         reason = None
         for decision in written:
             name, value_token, *rest = decision.children
-            output = validate.lookup(self.name(name), self.outputs, "a declared output")
+            output = validate.lookup(self.name(name), self.decided, "a declared output")
             if output.name in decisions:
                 raise TreecError(f"This rule decides {show(output.name)} twice. Remove one.")
             value = validate.operand(output, self.value(value_token, output))
             attributes = self.settings(rest, output)
             reason = validate.reason(attributes.pop("because", reason))
             decisions[output.name] = validate.make_decision(output, value, attributes)
-        if len(decisions) < len(self.outputs):
+        if len(decisions) < len(self.decided):
             self.at = id_token
-            absent = next(name for name in self.outputs if name not in decisions)
+            absent = next(name for name in self.decided if name not in decisions)
             raise TreecError(f"This rule does not decide {show(absent)}. Add it after a comma.")
-        leaf = ir.Leaf(rule, tuple([decisions[name] for name in self.outputs]), reason, line.notes)
+        leaf = ir.Leaf(rule, tuple([decisions[name] for name in self.decided]), reason, line.notes)
         return self.marked(leaf, id_token)
 
     def _expectation(self, line: Line) -> ir.Expectation:
@@ -248,6 +284,8 @@ class _Builder(ElementReader):
         row = validate.make_row(given)
         if isinstance(result, Token):
             rule, first = self.name(result), next(iter(self.outputs.values()))
+            if not self.rules:
+                raise TreecError(f"{NO_SINGLE_RULE} Write the decision, as in {first.name} = ...")
             if rule not in self.rules and rule in first.codes:
                 raise TreecError(f"Write a rule's id, or the decision in full: {first.name} = {show(rule)}.")
             validate.lookup(rule, self.rules, "a rule's id")

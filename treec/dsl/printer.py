@@ -1,6 +1,6 @@
 """Print a model as a rule file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from treec import ir
 from treec.dsl.literals import write_name, write_text, write_value
@@ -26,7 +26,10 @@ def print_rules(model: ir.Model) -> str:
         attributes = {name: getattr(output, name) for name in ("costs", "class_weights", "smoothing")}
         page.add(_declaration("output", output, attributes), output.notes)
     page.lines.append("")
-    _add_tree(page, model)
+    if model.ensemble:
+        _add_ensemble(page, model.ensemble, model.ensemble.tree_outputs(model.outputs))
+    else:
+        _add_tree(page, model.root, model.outputs)
     if model.expectations:
         page.lines.append("")
     for expected in model.expectations:
@@ -51,9 +54,20 @@ class _Page:
         self.lines.append(indent + text if notes.beside is None else f"{indent}{text}  #{notes.beside}")
 
 
-def _add_tree(page: _Page, model: ir.Model) -> None:
-    names = [write_name(output.name) for output in model.outputs]
-    stack: list[tuple[ir.Node | ir.Arm, int]] = [(model.root, 0)]
+def _add_ensemble(page: _Page, ensemble: ir.Ensemble, outputs: Sequence[ir.Output]) -> None:
+    base = f" base {write_value(ensemble.base)}" if ensemble.base else ""
+    page.add(f"combine {ensemble.method}{base}", ensemble.notes)
+    for member in ensemble.members:
+        label = "" if member.label is None else f" for {write_value(member.label)}"
+        weight = "" if member.weight == 1 else f" weight {write_value(member.weight)}"
+        page.lines.append("")
+        page.add(f"tree {write_name(member.name)}{label}{weight}:", member.notes)
+        _add_tree(page, member.root, outputs, depth=1)
+
+
+def _add_tree(page: _Page, root: ir.Node, outputs: Sequence[ir.Output], depth: int = 0) -> None:
+    names = [write_name(output.name) for output in outputs]
+    stack: list[tuple[ir.Node | ir.Arm, int]] = [(root, depth)]
     while stack:
         item, depth = stack.pop()
         if isinstance(item, ir.Arm):
@@ -89,6 +103,8 @@ def _rule(leaf: ir.Leaf, output_names: list[str]) -> str:
             text += f"  counts {write_value(decision.counts)}"
         elif decision.rows is not None:
             text += f"  rows {write_value(decision.rows)}"
+        if decision.interval:
+            text += f"  interval {write_value(decision.interval)}"
         decisions.append(text)
     reason = "" if leaf.reason is None else f"  because {write_text(leaf.reason)}"
     return f"{write_name(leaf.id)}: {', '.join(decisions)}{reason}"

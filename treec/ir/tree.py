@@ -15,6 +15,7 @@ class Decision:
     value: Label | float
     counts: dict[Label, float] | None = None  # for classes; a class left out has none
     rows: float | None = None  # for a number
+    interval: tuple[float, float] | None = None  # credible, of the number or of the label's probability
 
     @property
     def is_counted(self) -> bool:

@@ -113,7 +113,7 @@ def make_output(
         lookup(attribute, allowed, f"something a {output.kind} output can have")
     output.costs = {
         actual: _amounts(output, row, "A cost")
-        for actual, row in _by_label(output, attributes.get("costs", {})).items()
+        for actual, row in by_label(output, attributes.get("costs", {})).items()
     }
     output.class_weights = _amounts(output, attributes.get("class_weights", {}), "A class weight")
     if any(weight < 1 / MAX_COUNT for weight in output.class_weights.values()):
@@ -128,7 +128,7 @@ def amount(value: object, what: str, smallest: float = 1 / MAX_COUNT) -> float:
     return value if value >= smallest else 0
 
 
-def _by_label(output: Output, given: object) -> dict[Label, Any]:
+def by_label(output: Output, given: object) -> dict[Label, Any]:
     if not isinstance(given, dict):
         raise TreecError(f"Expected a figure per label, as in {{{show(output.labels[0])}: 5}}.")
     for label in given:
@@ -137,7 +137,7 @@ def _by_label(output: Output, given: object) -> dict[Label, Any]:
 
 
 def _amounts(output: Output, given: object, what: str) -> dict[Label, float]:
-    return {label: amount(value, what) for label, value in _by_label(output, given).items()}
+    return {label: amount(value, what) for label, value in by_label(output, given).items()}
 
 
 def _typed(variable: Variable, value: object, fractions: bool = False) -> Value:
@@ -234,10 +234,19 @@ def make_decision(output: Output, value: object, attributes: Mapping[str, Any]) 
             decision.counts = {label: count for label, count in found.items() if count}
         elif not output.labels and attribute == "rows":
             decision.rows = amount(given, "The number of rows")
+        elif attribute == "interval":
+            decision.interval = _interval(given)
         else:
             wanted = "counts" if output.labels else "rows"
             raise TreecError(f'{show(attribute)} cannot follow a decision. Write "{wanted}" or "because".')
     return decision
+
+
+def _interval(given: object) -> tuple[float, float]:
+    ends = given if isinstance(given, list) else []
+    if len(ends) != 2 or not all(type(end) in (int, float) for end in ends) or ends[0] > ends[1]:
+        raise TreecError("Write an interval as its two ends, the lower first, as in interval [0.2, 0.4].")
+    return ends[0], ends[1]
 
 
 def reason(text: object) -> str | None:

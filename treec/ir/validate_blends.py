@@ -3,6 +3,7 @@
 from treec.errors import TreecError, show
 from treec.ir import counts as counting
 from treec.ir.model import Model
+from treec.ir.schema import Output
 from treec.ir.tree import Leaf, Node
 from treec.trampoline import Recursive, run
 
@@ -13,6 +14,16 @@ class RuleError(TreecError):
     def __init__(self, rule: str, message: str) -> None:
         super().__init__(message)
         self.rule = rule
+
+
+def check_favoured(output: Output, leaf: Leaf, counts: counting.Counts, place: str, remedy: str) -> None:
+    scores = counting.merits(output, counting.probabilities(output, counts))
+    if scores[output.codes[leaf.decisions[0].value]] < max(scores):  # type: ignore[index]
+        raise RuleError(
+            leaf.id,
+            f"Rule {leaf.id} is {place}, where counts decide, and its counts favour "
+            f"{show(counting.best_label(output, counts))}. Write that label, change the counts, {remedy}.",
+        )
 
 
 def check_blends(model: Model) -> None:
@@ -33,14 +44,7 @@ def check_blends(model: Model) -> None:
                 "Give it some, or move it above the blend.",
             )
         if leaf.id in effective:
-            scores = counting.merits(output, counting.probabilities(output, effective[leaf.id]))
-            if scores[output.codes[decision.value]] < max(scores):  # type: ignore[index]
-                favoured = counting.best_label(output, effective[leaf.id])
-                raise RuleError(
-                    leaf.id,
-                    f"Rule {leaf.id} is under a blend, where counts decide, and its counts favour "
-                    f"{show(favoured)}. Write that label, change the counts, or put a rule above the blend.",
-                )
+            check_favoured(output, leaf, effective[leaf.id], "under a blend", "or put a rule above the blend")
         return counting.weight(output, decision)
 
     def visit(node: Node, blended: bool) -> Recursive[tuple[float, str]]:

@@ -13,7 +13,10 @@ def fingerprint(model: ir.Model) -> str:
         costs = sorted((actual, _amounts(row)) for actual, row in output.costs.items())
         weighting = costs, _amounts(output.class_weights), float(output.smoothing)
         parts.append((output.name, output.kind.value, output.labels, weighting))
-    for node in ir.walk(model.root):
+    if ensemble := model.ensemble:
+        parts += (ensemble.method.value, _amounts(ensemble.base))
+        parts += [(member.name, float(member.weight), member.label) for member in ensemble.members]
+    for node in (node for tree in model.trees for node in ir.walk(tree.root)):
         if isinstance(node, ir.Leaf):
             parts += (node.id, node.reason)
             for decision in node.decisions:

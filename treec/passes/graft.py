@@ -63,7 +63,7 @@ def graft(model: ir.Model, site: Site, grown: ir.Model) -> tuple[ir.Model, list[
     """The new model and the ids of its new rules. Comments in the old part move to the top of the new."""
     declared = {known.name for known in model.inputs}
     inputs = (*model.inputs, *(new for new in grown.inputs if new.name not in declared))
-    nested = _tidy(replace(model, inputs=inputs, root=_planted(model.root, site, grown.root)), grown.root)
+    nested = _tidy(replace(model, inputs=inputs, body=_planted(model.root, site, grown.root)), grown.root)
     numbers = count(
         1
         + max(
@@ -93,7 +93,7 @@ def graft(model: ir.Model, site: Site, grown: ir.Model) -> tuple[ir.Model, list[
         for line in model.expectations
     )
     result = replace(
-        model, inputs=inputs, root=_planted(model.root, site, final, splice=True), expectations=expectations
+        model, inputs=inputs, body=_planted(model.root, site, final, splice=True), expectations=expectations
     )
     used = {known.name for known in result.used_inputs} | declared
     result = replace(result, inputs=tuple(known for known in inputs if known.name in used))

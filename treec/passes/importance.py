@@ -49,6 +49,7 @@ def importance(model: ir.Model) -> dict[str, float]:
 def _gains(model: ir.Model, slot: int) -> dict[str, float]:
     gains: dict[str, float] = defaultdict(float)
     weights = model.outputs[slot].class_weights
+    tree_weight = 1.0
 
     def visit(node: ir.Node) -> Recursive[_Rows]:
         if isinstance(node, ir.Leaf):
@@ -68,9 +69,11 @@ def _gains(model: ir.Model, slot: int) -> dict[str, float]:
                 tested = condition.parts[0] if isinstance(condition, ir.FirstKnown) else condition
                 names = dict.fromkeys(part.input for part in ir.comparisons(tested))
                 for name in names:
-                    gains[name] += rows.gain_from(rest) / len(names)
+                    gains[name] += tree_weight * rows.gain_from(rest) / len(names)
             rest = rest.joined(rows)
         return rest
 
-    run(visit(model.root))
+    for member in model.ensemble.members if model.ensemble else [ir.Member("", model.root)]:
+        tree_weight = member.weight
+        run(visit(member.root))
     return gains

@@ -10,6 +10,7 @@ from treec import ir
 from treec.ir import Op, counts
 from treec.passes import outcomes
 from treec.passes.blend import lightness, pairwise
+from treec.passes.combining import Combination
 from treec.trampoline import Recursive, run
 
 Row = Mapping[str, ir.Value | None]
@@ -18,7 +19,7 @@ _ORDER = {Op.LT: operator.lt, Op.LE: operator.le, Op.GT: operator.gt, Op.GE: ope
 
 
 class Answer(NamedTuple):
-    rule: str
+    rule: str  # empty for an ensemble
     values: tuple[ir.Label | float, ...]  # per output
     probabilities: tuple[tuple[float, ...], ...]  # per output; empty for a number
 
@@ -27,18 +28,30 @@ class Interpreter:
     def __init__(self, model: ir.Model) -> None:
         self._model = model
         self._inputs = {declared.name: declared for declared in model.inputs}
-        self._numbers = {leaf.id: number for number, leaf in enumerate(model.leaves)}
-        self._chances = [outcomes.probabilities(model, slot) for slot in range(len(model.outputs))]
+        self._numbers = {id(leaf): number for tree in model.trees for number, leaf in enumerate(tree.leaves)}
+        self._combination = Combination(model, model.ensemble) if model.ensemble else None
+
+    @cached_property
+    def _chances(self) -> list[list[tuple[float, ...]]]:
+        return [outcomes.probabilities(self._model, slot) for slot in range(len(self._model.outputs))]
 
     def answer(self, row: Row) -> Answer:
         """An input that is None or absent is missing."""
-        node = self._model.root
-        while isinstance(node, ir.Choice):
-            if node.blend and self.holds(node.blend.condition, row):
-                return self._blended(node, row)
-            node = self._first_match(node, row)
-        chances = tuple(table[self._numbers[node.id]] for table in self._chances)
+        if combination := self._combination:
+            reached = (self._follow(member.root, row) for member in combination.ensemble.members)
+            value, mixed = combination.answer(combination.sums([self._numbers[id(end)] for end in reached]))
+            return Answer("", (value,), (mixed,))
+        node = self._follow(self._model.root, row)
+        if isinstance(node, ir.Choice):
+            return self._blended(node, row)
+        chances = tuple(table[self._numbers[id(node)]] for table in self._chances)
         return Answer(node.id, tuple(decision.value for decision in node.decisions), chances)
+
+    def _follow(self, node: ir.Node, row: Row) -> ir.Node:
+        """The rule that the row reaches, or the block where it blends."""
+        while isinstance(node, ir.Choice) and not (node.blend and self.holds(node.blend.condition, row)):
+            node = self._first_match(node, row)
+        return node
 
     def _first_match(self, choice: ir.Choice, row: Row) -> ir.Node:
         return next(arm.child for arm in choice.arms if not arm.condition or self.holds(arm.condition, row))
@@ -96,11 +109,10 @@ class Interpreter:
         reached: list[int] = []
 
         def mix(node: ir.Node, light: int) -> Recursive[list[float]]:
-            while isinstance(node, ir.Choice) and not (node.blend and self.holds(node.blend.condition, row)):
-                node = self._first_match(node, row)
+            node = self._follow(node, row)
             if isinstance(node, ir.Leaf):
-                reached.append(light + self._numbers[node.id])
-                chances = self._chances[0][self._numbers[node.id]]
+                reached.append(light + self._numbers[id(node)])
+                chances = self._chances[0][self._numbers[id(node)]]
                 return [*chances, *counts.merits(output, chances)] or [float(node.decisions[0].value)]
             weights = [self._weights[id(arm.child)] for arm in node.arms]
             terms: list[list[float] | None] = [None] * len(weights)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from treec import ir
 from treec.errors import TreecError, show, suggest
+from treec.ir.validate_ensembles import NO_SINGLE_RULE
 from treec.passes.outcomes import class_slots
 
 OUTPUTS = ("prediction", "rule", "proba", "fingerprint")
@@ -48,15 +49,17 @@ def output_columns(
 
 def every_column(model: ir.Model) -> list[OutputColumn]:
     """All that the model can give, under the default names, which may clash."""
-    has_classes = any(output.labels for output in model.outputs)
-    return [
-        column for kind in OUTPUTS if kind != "proba" or has_classes for column in _columns_of(model, kind)
-    ]
+    lacks = {"proba": not any(output.labels for output in model.outputs), "rule": bool(model.ensemble)}
+    return [column for kind in OUTPUTS if not lacks.get(kind) for column in _columns_of(model, kind)]
 
 
 def _columns_of(model: ir.Model, kind: str) -> list[OutputColumn]:
     if kind not in OUTPUTS:
         raise TreecError(f"{show(kind)} is not an output. {suggest(kind, OUTPUTS)}")
+    if kind == "rule" and model.ensemble:
+        raise TreecError(
+            f'{NO_SINGLE_RULE} Leave "rule" out of the outputs. In Python, apply gives each tree\'s.'
+        )
     targets = [f"_{output.name}" if len(model.outputs) > 1 else "" for output in model.outputs]
     if kind == "prediction":
         return [OutputColumn(f"prediction{target}", kind, slot) for slot, target in enumerate(targets)]

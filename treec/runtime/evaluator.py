@@ -1,7 +1,7 @@
 """Score a table."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -12,12 +12,16 @@ from treec.arrays import Array, Threads
 from treec.data.binding import bind
 from treec.data.column import Column
 from treec.data.table import Table
+from treec.errors import TreecError
+from treec.ir.validate_ensembles import NO_SINGLE_RULE
 from treec.passes import outcomes
 from treec.passes.blend import lower_blends
-from treec.passes.lower import lower
+from treec.passes.combining import Combination
+from treec.passes.lower import translate_tree
 from treec.passes.lowered import BLENDED
 from treec.runtime.mixing import Mixed, Mixer
 from treec.runtime.steps import StepBuilder, walk
+from treec.runtime.summing import Summer, Sums
 
 _CHUNK_CELLS = 2**18  # converted at a time, to stay in the processor's cache
 _MIXED_CELLS = 2**22
@@ -29,7 +33,8 @@ class Evaluator:
     def __init__(self, model: ir.Model) -> None:
         self.model = model
         builder = StepBuilder()
-        self._entry = builder.add(lower(model))
+        self._entries = [builder.add(translate_tree(tree)) for tree in model.trees]
+        self._summer = Summer(Combination(model, model.ensemble), self._entries) if model.ensemble else None
         self._mixer = Mixer(lower_blends(model), builder) if model.blends else None
         self._large_cuts = _large_cuts(model.used_inputs, builder)
         self._steps = builder.steps(
@@ -45,26 +50,68 @@ class Evaluator:
             for slot, output in enumerate(self.model.outputs)
         ]
 
-    def score(self, table: Table, threads: int | None = None) -> "Scores":
+    def score(self, table: Table, threads: int | None = None) -> "Scores | Sums":
+        if (summer := self._summer) is None:
+            return self.score_rules(table, threads)
+        sums = np.tile(summer.bases, (len(table), 1))
+
+        def add(cells: Array, rows: Array, part: slice) -> None:
+            summer.add(self._steps, cells, rows, sums[part])
+
+        self._in_chunks(self._bind(table), len(table), add, threads, len(summer.bases))
+        return Sums(summer.combination, sums)
+
+    def reach(self, table: Table, threads: int | None = None) -> Array:
+        """Per tree and row, the position in that tree of the rule reached, or BLENDED."""
+        return self._reach(self._bind(table), len(table), threads)
+
+    def _reach(self, columns: list[Column], n_rows: int, threads: int | None) -> Array:
+        reached = np.empty((len(self._entries), n_rows), np.intp)
+
+        def follow(cells: Array, rows: Array, part: slice) -> None:
+            for entry, rules in zip(self._entries, reached, strict=True):
+                walk(self._steps, entry, cells, rows, rules[part])
+
+        self._in_chunks(columns, n_rows, follow, threads)
+        return reached
+
+    def _bind(self, table: Table) -> list[Column]:
         columns = [bind(table, declared) for declared in self.model.used_inputs]
         for index, cuts in self._large_cuts.items():
             columns[index] = _ranked(columns[index], cuts)
-        rules = np.empty(len(table), np.intp)
-        chunk = min(max(_CHUNK_CELLS // max(len(columns), 1), 2048), len(rules) + 1)
+        return columns
 
-        def score_chunks(starts: range) -> None:
+    @staticmethod
+    def _in_chunks(
+        columns: list[Column],
+        n_rows: int,
+        work: Callable[[Array, Array, slice], None],
+        threads: int | None,
+        n_sums: int = 0,
+    ) -> None:
+        """Give `work` each chunk's cells, the places of its rows among them, and its part of the table."""
+        chunk = min(max(_CHUNK_CELLS // max(len(columns) + 4 * n_sums, 1), 2048), n_rows + 1)
+
+        def work_through(starts: range) -> None:
             cells = np.empty((len(columns), chunk))
             rows = np.arange(chunk, dtype=np.uint32)
             for start in starts:
                 part = slice(start, start + chunk)
                 _fill(cells, columns, part)
-                walk(self._steps, self._entry, cells, rows[: len(rules[part])], rules[part])
+                work(cells, rows[: n_rows - start], part)
 
         with Threads(threads) as pool:
-            starts = range(0, len(rules), chunk)
+            starts = range(0, n_rows, chunk)
             pool.each(
-                score_chunks, [starts[first :: pool.count] for first in range(min(pool.count, len(starts)))]
+                work_through, [starts[first :: pool.count] for first in range(min(pool.count, len(starts)))]
             )
+
+    def score_rules(self, table: Table, threads: int | None = None) -> "Scores":
+        """For a single tree."""
+        if self.model.ensemble:
+            raise TreecError(f"{NO_SINGLE_RULE} Distil it into one tree first.")
+        columns = self._bind(table)
+        rules = self._reach(columns, len(table), threads)[0]
         if self._mixer is None:
             return Scores(self, rules, [])
         blends = list(self._mix(self._mixer, columns, np.flatnonzero(rules == BLENDED)))

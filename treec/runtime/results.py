@@ -7,10 +7,16 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from treec import ir
 from treec.data.table import Table
 from treec.passes.outcomes import class_slots
 from treec.passes.output_names import OutputColumn
 from treec.runtime.evaluator import Evaluator, Scores
+from treec.runtime.summing import Sums
+
+
+def _ids(tree: ir.Model) -> Any:
+    return pd.Series([leaf.id for leaf in tree.leaves]).values
 
 
 class Results:
@@ -18,7 +24,7 @@ class Results:
         self.evaluator = evaluator
         self._model = model = evaluator.model
         self._labels = cache(lambda slot: pd.Series(model.outputs[slot].labels).values)
-        self._rule_ids = cache(lambda: pd.Series([leaf.id for leaf in model.leaves]).values)
+        self._rule_ids = cache(lambda: _ids(model))
 
     def predictions(self, table: Table, threads: int | None) -> "pd.Series[Any] | pd.DataFrame":
         scores = self.evaluator.score(table, threads)
@@ -39,8 +45,11 @@ class Results:
         }
         return pd.concat(frames, axis=1) if len(outputs) > 1 else frames.popitem()[1]
 
-    def rules(self, table: Table, threads: int | None) -> "pd.Series[str]":
-        ids = self._rule_ids().take(self.evaluator.score(table, threads).rules)
+    def rules(self, table: Table, threads: int | None) -> "pd.Series[str] | pd.DataFrame":
+        if self._model.ensemble:
+            trees = zip(self._model.trees, self.evaluator.reach(table, threads), strict=True)
+            return pd.DataFrame({tree.name: _ids(tree).take(rules) for tree, rules in trees}, table.index)
+        ids = self._rule_ids().take(self.evaluator.score_rules(table, threads).rules)
         return pd.Series(ids, table.index, name="rule", copy=False)
 
     def appended(self, table: Table, columns: Sequence[OutputColumn], threads: int | None) -> pa.Table:
@@ -54,10 +63,11 @@ class Results:
             elif column.kind == "proba":
                 values = chances(column.slot)[:, column.code]
             else:
+                assert isinstance(scores, Scores)
                 values = self._rule_ids().take(scores.rules)
             content = content.append_column(column.name, pa.array(values))
         return content
 
-    def _decided(self, scores: Scores, slot: int) -> Any:
+    def _decided(self, scores: Scores | Sums, slot: int) -> Any:
         decided = scores.decided(slot)
         return self._labels(slot).take(decided) if self._model.outputs[slot].labels else decided

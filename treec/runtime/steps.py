@@ -92,14 +92,19 @@ def _column_of(arm: tuple[Guard, int]) -> int | None:
 
 def walk(steps: Array, entry: int, cells: Array, rows: Array, results: Array) -> None:
     """Fill `results` with where each of `rows` ends. `cells` has a row of doubles per column."""
-    if entry < 0:
-        results[:] = _ending(entry)
-    else:
-        _walk(steps, entry, cells, rows, results, np.empty((2, _LANES), np.uint32))
+    walk_rows(steps, entry, cells, rows, results, new_lanes())
+
+
+def new_lanes() -> Array:
+    return np.empty((2, _LANES), np.uint32)
 
 
 @kernel
-def _walk(steps: Array, entry: int, cells: Array, rows: Array, results: Array, lanes: Array) -> None:
+def walk_rows(steps: Array, entry: int, cells: Array, rows: Array, results: Array, lanes: Array) -> None:
+    if entry < 0:
+        for place in range(len(rows)):
+            results[place] = -2 - entry
+        return
     places, at = lanes[0], lanes[1]
     for start in range(0, len(rows), _LANES):
         n_walking = min(_LANES, len(rows) - start)

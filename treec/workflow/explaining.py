@@ -28,13 +28,14 @@ _UNTESTED, _MISSING = -2, -1
 
 def explain_rows(model: ir.Model, table: Table) -> pd.DataFrame:
     """The decisions, then `rule`, `reason` and `conditions`, which holds a tuple of sentences."""
-    results = Results(Evaluator(model))
+    paths, results = _Paths(model, table), Results(Evaluator(model))
     frame = pd.DataFrame(results.predictions(table, None))
     frame.columns = pd.Index([column.name for column in output_columns(model)])
     rules = results.rules(table, None)
+    assert isinstance(rules, pd.Series)
     frame["rule"] = rules.to_numpy()
     frame["reason"] = rules.map({leaf.id: leaf.reason for leaf in model.leaves}).to_numpy()
-    frame["conditions"] = _Paths(model, table).sentences()
+    frame["conditions"] = paths.sentences()
     return frame
 
 

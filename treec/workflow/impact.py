@@ -43,7 +43,7 @@ def measure_impact(old: ir.Model, new: ir.Model, table: Table, target: str | Non
     """Labels are read from `target`, or else from the columns named like the outputs."""
     if target is not None and len(old.outputs) > 1:
         raise TreecError("These models have several outputs. Name the columns of labels after them.")
-    before, after = Evaluator(old).score(table), Evaluator(new).score(table)
+    before, after = Evaluator(old).score_rules(table), Evaluator(new).score_rules(table)
     changed = np.zeros(len(table), bool)
     moves: list[Move] = []
     quality: list[Quality] = []

@@ -16,7 +16,7 @@ from treec.ir.validate import lookup
 from treec.ir.validate_blends import RuleError, check_blends
 from treec.learn.outputs import bind_target
 from treec.learn.rules import _short
-from treec.learn.sample import _has_target, _read_weights
+from treec.learn.sample import read_weights, rows_with_target
 from treec.passes.graft import rebuild
 from treec.workflow.routing import Router
 
@@ -75,11 +75,11 @@ class Batch:
         self.table = table
         self.outputs = tuple(replace(output, name=target or output.name) for output in model.outputs)
         self.targets = [bind_target(table, output) for output in self.outputs]
-        known = _has_target(table, [output.name for output in self.outputs], self.targets)
+        known = rows_with_target(table, [output.name for output in self.outputs], self.targets)
         self.weighted_by = (
             (model.learner.options if model.learner else {}).get("weights") if weights is None else weights
         )
-        found = _read_weights(table, self.weighted_by, known)
+        found = read_weights(table, self.weighted_by, known)
         rows = np.flatnonzero(known if found is None else known & (found > 0))
         self.arrivals = Router(model, table).arrivals(
             rows, np.ones(len(rows)) if found is None else found[rows]
@@ -123,7 +123,7 @@ def recount(
             decisions.append(replace(new, value=favoured) if changes else new)
         return replace(leaf, decisions=tuple(decisions))
 
-    result = replace(model, root=rebuild(model.root, renew))
+    result = replace(model, body=rebuild(model.root, renew))
     if result.blends:
         result = _settle_blends(result, relabel, kept)
     if not batch.report.disagreements:
@@ -182,7 +182,7 @@ def _settle_blends(model: ir.Model, relabel: bool, kept: set[str]) -> ir.Model:
             return replace(node, decisions=(ir.Decision(counts.best_label(output, borrowed[node.id]), {}),))
         return node
 
-    model = replace(model, root=rebuild(model.root, follow)) if relabel else model
+    model = replace(model, body=rebuild(model.root, follow)) if relabel else model
     try:
         check_blends(model)
     except RuleError as error:

@@ -101,10 +101,10 @@ def with_cutoff(model: ir.Model, slot: int, positive: int, cutoff: float) -> ir.
     if isinstance(cutoff, bool) or not isinstance(cutoff, Real) or not 0 <= cutoff <= 1:
         raise TreecError(f"A cut-off is a probability from 0 to 1, such as 0.3, not {show(cutoff)}.")
     output, fixed = model.outputs[slot], fixed_rules(model, slot)
-    if model.blends:
+    if model.blends or model.ensemble:
         raise TreecError(
-            "Under a blend the mixed counts decide, so a cut-off cannot be written into these rules. "
-            'Train with the option "costs" to move it, or without missing="blend".'
+            f"In {'an ensemble' if model.ensemble else 'a blend'} several rules decide together, so a "
+            'cut-off cannot be written into them. Train with the option "costs" to move it.'
         )
     if fixed.all():
         raise TreecError("No rule here has counts that a cut-off could judge. Add them with treec refit.")
@@ -126,4 +126,4 @@ def with_cutoff(model: ir.Model, slot: int, positive: int, cutoff: float) -> ir.
     above = (*(line for line in output.notes.above if not line.startswith(_NOTE)), note)
     outputs = list(model.outputs)
     outputs[slot] = replace(output, notes=output.notes._replace(above=above))
-    return replace(model, outputs=tuple(outputs), root=rebuild(model.root, relabel))
+    return replace(model, outputs=tuple(outputs), body=rebuild(model.root, relabel))

@@ -12,8 +12,9 @@ from treec.data.table import Table
 from treec.errors import listed, show
 from treec.ir.limits import MAX_CLASSES
 from treec.learn.outputs import bind_target
-from treec.learn.sample import _has_target, _read_weights
-from treec.runtime.evaluator import Evaluator
+from treec.learn.sample import read_weights, rows_with_target
+from treec.runtime.evaluator import Evaluator, Scores
+from treec.runtime.summing import Sums
 from treec.workflow.evaluation.tallies import (
     Array,
     ClassTally,
@@ -40,8 +41,8 @@ class Truth:
 def read_truth(table: Table, output: ir.Output, target: str, weights: Any) -> Truth:
     declared = _with_new_labels(table, replace(output, name=target))
     column = bind_target(table, declared)
-    kept = _has_target(table, [target], [column])
-    found = _read_weights(table, weights, kept)
+    kept = rows_with_target(table, [target], [column])
+    found = read_weights(table, weights, kept)
     truth = Truth(
         table,
         replace(declared, name=output.name),
@@ -82,15 +83,16 @@ def _with_new_labels(table: Table, output: ir.Output) -> ir.Output:
 
 def tally_rows(model: ir.Model, slot: int, truth: Truth, threads: int | None = None) -> Tally:
     scores, output = Evaluator(model).score(truth.table, threads), model.outputs[slot]
-    if model.blends:
+    rules = scores.rules if isinstance(scores, Scores) else None
+    if rules is None or model.blends:
         chances = scores.probabilities(slot) if output.labels else None
-        return replace(tally_scores(output, scores.decided(slot), chances, truth), rules=scores.rules)
+        return replace(tally_scores(output, scores.decided(slot), chances, truth), rules=rules)
     n_rules = len(model.leaves)
     if not output.labels:
         decided = np.array([leaf.decisions[slot].value for leaf in model.leaves], float)
-        tally = number_tally(output, decided, scores.rules, truth.actual, truth.weights)
+        tally = number_tally(output, decided, rules, truth.actual, truth.weights)
         return replace(tally, rules=np.arange(n_rules))
-    counts = count_classes(scores.rules, n_rules, truth.actual, len(truth.output.labels), truth.weights)
+    counts = count_classes(rules, n_rules, truth.actual, len(truth.output.labels), truth.weights)
     empty = class_tally(model, slot, np.zeros((n_rules, len(output.labels))))
     return replace(empty.under(truth.output), counts=counts)
 
