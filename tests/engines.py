@@ -29,9 +29,10 @@ _SET_ZONE = {
 _DRIVERS = {"postgres": "postgresql+psycopg", "mariadb": "mariadb+pymysql", "mysql": "mysql+pymysql"}
 
 
-def on(*names):
-    """Run a test on these engines only."""
-    return pytest.mark.parametrize("engine", parameters(names), indirect=True)
+def on(*names, large=()):
+    """Run a test on these engines only, and on the `large` ones only along with the other long tests."""
+    slow = [pytest.param(name, marks=[*marks(name), pytest.mark.large]) for name in large]
+    return pytest.mark.parametrize("engine", [*parameters(names), *slow], indirect=True)
 
 
 def parameters(names):

@@ -5,7 +5,7 @@ from functools import cache
 import pandas as pd
 import pytest
 import reference
-from engines import marks, on, parameters
+from engines import on
 from random_models import bushy_model, chain_model
 from test_conformance import assert_agrees
 from test_generated_python import loaded
@@ -39,14 +39,7 @@ def _classifies(name):
 
 
 @combinations
-@pytest.mark.parametrize(
-    "engine",
-    [
-        *parameters(["sqlite", "postgres"]),
-        pytest.param("duckdb", marks=[*marks("duckdb"), pytest.mark.large]),
-    ],
-    indirect=True,
-)
+@on("sqlite", "postgres", large=["duckdb"])
 def test_generated_code_agrees_on_every_row_and_probe(engine, name, learner):
     model, frame = trained(name, learner)
     assert_agrees(model, engine, data=frame.drop_duplicates())
@@ -86,9 +79,8 @@ def test_very_deep_and_very_large_trees_run_as_python(build, size):
     assert [module.score(row)["rule"] for row in rows] == rules
 
 
-@pytest.mark.large
 @EXTREMES
-@on("duckdb")
+@on(large=["duckdb"])
 def test_very_deep_and_very_large_trees_run_as_sql(engine, build, size):
     model, rows, rules = extreme(build, size)
     engine.create("extreme", dict.fromkeys(rows[0], "DOUBLE"), [row.values() for row in rows])

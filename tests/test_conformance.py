@@ -156,8 +156,7 @@ def test_a_chain_of_1500_rules(engine):
     assert_runs(engine, chain_model, 1500)
 
 
-@pytest.mark.large
-@on("duckdb", "sqlite", "postgres")
+@on("postgres", large=["duckdb", "sqlite"])
 def test_a_tree_of_20000_leaves(engine):
     assert_runs(engine, bushy_model, 20_000)
 

@@ -1,11 +1,14 @@
 """`treec verify` and the test query: they pass on agreement, and catch each kind of fault."""
 
 import math
+import re
 import sqlite3
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import duckdb
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from engines import address, on
@@ -35,6 +38,7 @@ otherwise:
   R5: status = "good"
 """
 MODEL = treec.parse(RULES)
+CREDIT = Path(__file__).parents[1] / "examples" / "credit" / "credit_g.csv"
 
 
 def moved(number, towards):
@@ -106,6 +110,28 @@ def test_the_test_query_catches_each_fault(engine):
         assert engine.rows(probes + case + broken(tree, old.replace("debt_", column), new) + found + rest), (
             new
         )
+
+
+def test_every_change_to_one_test_of_a_trained_tree_is_caught(tmp_path):
+    credit = treec.train(CREDIT, "class", max_leaves=15, prune="none")
+    head, case, tree = credit.compile("sql", dialect="sqlite").partition("SELECT CASE")
+    labels = {f"{i.name}_": i.labels for i in credit.ir.inputs}
+    changes = []
+    for found in re.finditer(r"WHEN (\w+) (?:[<>]=? ([\d.]+)|IN \(([^)]+))", tree):
+        if found[2]:
+            changes += [(found.span(2), str(float(found[2]) + step)) for step in (-1, 1)]
+        else:
+            changes += [(found.span(3), f"{found[3]}, '{label}'") for label in labels[found[1]]]
+    frame = pd.read_csv(CREDIT)
+    right, caught = credit.predict(frame).tolist(), []
+    with closing(sqlite3.connect(":memory:")) as connection:
+        frame.to_sql("data", connection, index=False)
+        for (start, end), text in changes:
+            (tmp_path / "a.sql").write_text(sql := head + case + tree[:start] + text + tree[end:])
+            if [row[-1] for row in connection.execute(sql)] != right:
+                caught.append(not treec.verify(credit, sql=tmp_path / "a.sql"))
+    assert len(caught) > 10
+    assert all(caught)
 
 
 @pytest.mark.parametrize("form", ["view", "dbt"])

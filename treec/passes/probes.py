@@ -19,6 +19,7 @@ Probe = dict[str, ir.Value | None]
 _Position = float | None  # None is missing
 
 _MOST_PLACES_TRIED = 100  # on each side of a test, in search of two rules that decide differently
+_MOST_LABELS_TRIED = 20  # of an input with more, a test gets those it lists and their neighbours
 _RANGES = {
     ir.Kind.NUMBER: (-sys.float_info.max, sys.float_info.max),
     ir.Kind.INTEGER: (1 - 2**63, 2**63 - 1),
@@ -166,8 +167,9 @@ class _Prober:
         if declared.labels:
             last = last_code(declared)
             listed = ~test.region if test.region.holds(last) else test.region
+            every = range(last) if last <= _MOST_LABELS_TRIED else ()
             beside = [at for cut in test.region.cuts for at in (cut, cut + 1)]
-            return [*dict.fromkeys([*listed.codes(last), *beside, last]), None]
+            return [*dict.fromkeys([*listed.codes(last), *beside, *every, last]), None]
         positions: list[_Position] = [None]
         for cut in test.region.cuts:
             above = after(declared, cut)

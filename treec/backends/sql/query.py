@@ -15,7 +15,7 @@ from treec.passes.output_names import OutputColumn
 
 Column = Sequence[ir.Label | float]  # a value for each number from 1
 
-_SOURCE = re.compile(r"^( *FROM ).+( AS t)(?=\r?$)", re.MULTILINE)
+_SOURCE = re.compile(r"^( *)FROM .+ AS t(?=\r?$)", re.MULTILINE)
 _LINE_WIDTH = 100
 
 
@@ -57,7 +57,8 @@ class Binding:
 
 def with_source(select: str, source: str) -> str | None:
     """A generated SELECT reading from `source` instead. None if the text is no such SELECT."""
-    changed, found = _SOURCE.subn(lambda line: f"{line[1]}{source}{line[2]}", select, count=1)
+    lines = f"FROM {source} AS t".split("\n")
+    changed, found = _SOURCE.subn(lambda old: "\n".join(old[1] + line for line in lines), select, count=1)
     return changed if found else None
 
 

@@ -1,0 +1,4 @@
+name: credit
+profile: credit
+flags:
+  send_anonymous_usage_stats: false

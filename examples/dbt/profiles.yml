@@ -1,0 +1,6 @@
+credit:
+  target: local
+  outputs:
+    local:
+      type: duckdb
+      path: credit.duckdb
