@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from treec import progress
 from treec.data.delimited import read_delimited, write_delimited
 from treec.data.json_lines import read_json_lines, write_json_lines
 from treec.data.layout import refuse_totals
@@ -60,7 +61,7 @@ def _from_arrow(data: Any) -> pa.Table:
 def read_table(path: PathLike, form: TextFormat | None = None) -> Table:
     """The path "-" is standard input."""
     form = form or TextFormat()
-    with _faults_named(path, form):
+    with _faults_named(path, form), progress.task("Reading"):
         heading, batches = _open(path, form, streaming=False)
         table = replace(heading, content=pa.concat_tables(list(batches) or [heading.content]))
     if table.text:

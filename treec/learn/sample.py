@@ -52,8 +52,8 @@ def read_sample(
         return bind_target(table, given[name]) if name in given else read_column(table, name, options)[0]
 
     read = [read_target(table, name) for name in targets]
-    has_target = _has_target(table, targets, read)
-    weights = _read_weights(table, options.get("weights"), has_target)
+    has_target = rows_with_target(table, targets, read)
+    weights = read_weights(table, options.get("weights"), has_target)
     kept = has_target if weights is None else has_target & (weights > 0)
     if not kept.all():
         table, weights = table.take(np.flatnonzero(kept)), None if weights is None else weights[kept]
@@ -88,7 +88,7 @@ def read_sample(
     return sample
 
 
-def _has_target(table: Table, names: Sequence[str], targets: Sequence[Column]) -> Array:
+def rows_with_target(table: Table, names: Sequence[str], targets: Sequence[Column]) -> Array:
     if not len(table):
         raise TreecError(f"{table.source}: there are no rows. Training needs some.")
     known: Array = ~np.logical_or.reduce([target.missing() for target in targets])
@@ -99,7 +99,7 @@ def _has_target(table: Table, names: Sequence[str], targets: Sequence[Column]) -
     return known
 
 
-def _read_weights(table: Table, given: Any, needed: Array) -> Array | None:
+def read_weights(table: Table, given: Any, needed: Array) -> Array | None:
     if given is None:
         return None
     name = given
@@ -143,10 +143,10 @@ def _read_folds(table: Table, name: str) -> Array:
 
 def _append_validation(sample: Sample, table: Table, weights: Any) -> None:
     targets = [bind_target(table, output) for output in sample.outputs]
-    kept = _has_target(table, [output.name for output in sample.outputs], targets)
+    kept = rows_with_target(table, [output.name for output in sample.outputs], targets)
     if sample.weights is not None:
         own = (
-            _read_weights(table, weights, kept)
+            read_weights(table, weights, kept)
             if isinstance(weights, str) and weights in table.names
             else None
         )

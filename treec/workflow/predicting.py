@@ -1,13 +1,15 @@
 """Score a file of any size, a batch at a time."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain
 
 import pyarrow as pa
 
-from treec import ir
+from treec import ir, progress
 from treec.data.files import read_batches, write_batches
 from treec.data.text import TextFormat
 from treec.errors import TreecError
@@ -37,7 +39,9 @@ def predict_file(
     commas = any(habits.decimal == "," for habits in first.habits.values())
     like = replace(first.text or TextFormat(), decimal=form.decimal or ("," if commas else "."))
     rest = (results.appended(table, columns, threads) for table in tables)
-    write_batches(chain([scored], rest if threads == 1 else _one_ahead(rest)), destination, like)
+    # A bar would be drawn over rows that go to the terminal.
+    with nullcontext() if destination is None and sys.stdout.isatty() else progress.task("Scoring"):
+        write_batches(chain([scored], rest if threads == 1 else _one_ahead(rest)), destination, like)
 
 
 def _one_ahead(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:

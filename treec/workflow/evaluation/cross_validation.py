@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from treec import progress
 from treec.data.files import as_table
 from treec.data.text import TextFormat
 from treec.data.typed import from_column
-from treec.errors import TreecError, listed, show, suggest
+from treec.errors import TreecError, listed, printable, show, suggest
 from treec.learn import training
 from treec.learn.holdout import random_folds
 from treec.learn.inputs import read_column
@@ -68,10 +69,15 @@ def compare(
     }
 
     def trial(name: str, play: _Round, is_baseline: bool = False) -> Trial:
+        rounds = []
         try:
-            tallies, sizes = zip(*map(play, folds), strict=True)
+            with progress.task(f"Cross-validating {printable(name)}", len(folds)) as advance:
+                for fold in folds:
+                    rounds.append(play(fold))
+                    advance(1)
         except TreecError as error:
             raise TreecError(f"{name}: {error}") from None
+        tallies, sizes = zip(*rounds, strict=True)
         together = evaluate_tally(pooled(tallies), Basis.FOLDS, positive)
         n_leaves = None if is_baseline else float(np.mean(sizes))
         return Trial(name, is_baseline, n_leaves, [measure(tally, code) for tally in tallies], together)

@@ -13,6 +13,7 @@ from treec.errors import TreecError, show, suggest
 from treec.workflow.evaluation.cutoffs import Cutoff
 from treec.workflow.evaluation.gains import Gain, RuleScore
 from treec.workflow.evaluation.measures import MEASURES, Figure
+from treec.workflow.evaluation.tallies import Tally
 
 Limits = Mapping[str, float] | None
 
@@ -32,7 +33,7 @@ _CAPTIONS = {
     Basis.TRAINING: "These are the training rows, so the scores are optimistic.",
     Basis.LIKELY_TRAINING: "These are probably the training rows, as their totals match. "
     "If so, the scores are optimistic.",
-    Basis.OTHER: "This is not the training table. The scores are fair if it shares no rows with that.",
+    Basis.OTHER: "The scores are fair only if the model was trained on none of these rows.",
     Basis.FOLDS: "Each row was scored by a model that was trained without it.",
 }
 
@@ -53,6 +54,7 @@ class Evaluation:
     gains: list[Gain] = field(default_factory=list)
     cutoffs: list[Cutoff] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    tally: Tally | None = field(default=None, compare=False)  # what the figures came from
 
     def failures(self, minimum: Limits = None, maximum: Limits = None) -> list[str]:
         """A sentence for each limit that is not met, as in `failures({"auc": 0.75})`."""
@@ -60,7 +62,7 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain lists and dictionaries, as in the JSON output."""
-        found = {each.name: getattr(self, each.name) for each in fields(self)}
+        found = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
         for name in ("rules", "gains", "cutoffs"):
             found[name] = [line._asdict() for line in found[name]]
         return found | {"basis": self.basis.value, "labels": list(self.labels)}

@@ -14,7 +14,6 @@ from treec.ir.limits import MAX_CLASSES
 from treec.learn.outputs import bind_target
 from treec.learn.sample import read_weights, rows_with_target
 from treec.runtime.evaluator import Evaluator, Scores
-from treec.runtime.summing import Sums
 from treec.workflow.evaluation.tallies import (
     Array,
     ClassTally,

@@ -69,6 +69,7 @@ def evaluate_tally(
     output = tally.output
     code = positive_code(model.outputs[slot] if model else output, positive)
     found = Evaluation(output.name, basis, float(tally.weights.sum()), measure(tally, code), output.labels)
+    found.tally = tally
     ids = [leaf.id for leaf in model.leaves] if model and tally.rules is not None else []
     found.rules = rule_scores(model, slot, tally) if model else []
     found.gains = gains(tally, code, ids)
@@ -139,9 +140,11 @@ def _basis(model: ir.Model, slot: int, tally: Tally) -> Basis:
     After an edit, or where rows with gaps were shared out in training, only the totals still agree.
     """
     try:
-        own = own_tally(model, slot)
+        own = own_tally(model.trees[0], slot)
     except TreecError:
         return Basis.OTHER
+    if model.ensemble:  # its trees saw resampled rows, as many as there were
+        return Basis.LIKELY_TRAINING if np.isclose(own.weights.sum(), tally.weights.sum()) else Basis.OTHER
     if isinstance(own, ClassTally) and isinstance(tally, ClassTally):
         recorded, found = own.under(tally.output).counts, tally.counts
     else:

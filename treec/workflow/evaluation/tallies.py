@@ -63,6 +63,8 @@ def class_tally(model: ir.Model, slot: int, counts: Array) -> ClassTally:
 
 def own_tally(model: ir.Model, slot: int) -> Tally:
     """The training rows, as the rules' own counts record them."""
+    if model.ensemble:
+        raise TreecError("An ensemble's counts do not give its score. Give a table to evaluate it on.")
     output, decisions = model.outputs[slot], [leaf.decisions[slot] for leaf in model.leaves]
     if not any(decision.rows or any((decision.counts or {}).values()) for decision in decisions):
         raise TreecError(
