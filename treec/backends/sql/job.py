@@ -9,6 +9,7 @@ from treec import ir
 from treec.backends.identifiers import inert
 from treec.backends.sql import spelling
 from treec.backends.sql.dialects import Dialect
+from treec.backends.sql.inputs import value_type
 from treec.backends.sql.query import Binding, Query, output_alias
 from treec.backends.sql.scoring import Scoring
 from treec.backends.templating import render
@@ -76,6 +77,7 @@ class Job:
             fingerprint=self.fingerprint,
             dialect=dialect.name,
             blends=model.blends,
+            label_end=dialect.label_end if str in map(value_type, model.used_inputs) else "",
             zoned_type=dialect.session_zone,
             temporal=inert(listed(self.binding.columns_of(temporal)).replace('"', "")),
             **values,
