@@ -89,13 +89,15 @@ class _Path:
         return join(guard.every, parts)
 
     def _simplify_test(self, test: Test) -> Guard | bool:
-        possible = self.possible[test.input]
-        if possible is EVERYTHING and test.region.cuts:
+        possible, declared, written = self.possible[test.input], self.inputs[test.input], test.region.cuts
+        if possible is EVERYTHING and written:
             return test
+        is_threshold = len(written) == 1 and not declared.labels
+        if is_threshold and possible.holds(written[0]) and written[0] not in possible.cuts:
+            return Test(test.input, test.region, possible.missing)  # values lie on both sides, as is usual
         yes, no = possible & test.region, possible & ~test.region
         if yes == NOTHING or no == NOTHING:
             return yes != NOTHING
-        declared = self.inputs[test.input]
         cuts: tuple[float, ...]
         if not yes.has_values or not no.has_values:
             cuts, low = (), yes.has_values
