@@ -11,7 +11,7 @@ from treec.learn.tree import Tree
 
 
 def choose(search: Search, tree: Tree, nodes: Array, tasks: Array) -> Array:
-    """Per node, the column to split on, or -1. Ties go to the earlier column."""
+    """Per node, the place among `tasks` of the column to split on, or -1. Ties go to the earlier column."""
     recipe, merit = search.recipe, tasks["merit"]
     slack: Array | float = tasks["slack"]
     if recipe.tests_significance:
@@ -35,10 +35,10 @@ def _gain_ratios(search: Search, tree: Tree, nodes: Array, tasks: Array) -> Arra
         unknown = np.where(missing > 0, missing * np.log2(missing), 0)
         ratio = gain / (np.log2(weight) - (tasks["information"] + unknown) / weight)
         allowed = np.where(tasks["ordered"] | (tasks["log_tries"] > 0), gain > C45_TIE, gain > -np.inf)
-        many_valued = ~search.ordered & (
-            search.encoded.n_codes - 1 >= 0.3 * search.encoded.codes.shape[1] - C45_TIE
+        many_valued = (tasks["ordered"] == 0) & (
+            tasks["n_codes"] - 1 >= 0.3 * search.encoded.codes.shape[1] - C45_TIE
         )
-        averaged = allowed & (~many_valued | many_valued.all())[:, None]
+        averaged = allowed & (~many_valued | many_valued.all(axis=0))
         average = np.where(averaged, gain, 0).sum(axis=0) / averaged.sum(axis=0)
         return np.where(
             allowed & (gain >= average - 1e-3) & (ratio > C45_TIE) & (ratio < np.inf), ratio, -np.inf

@@ -1,6 +1,7 @@
 """Grow trees a level at a time. Every learner is this grower with another recipe."""
 
 import heapq
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from treec.learn.choice import choose
 from treec.learn.encoding import MISSING
 from treec.learn.frontier import Frontier, summarise
 from treec.learn.partition import partition
-from treec.learn.routes import make_routes
+from treec.learn.routes import make_routes, place_thresholds
 from treec.learn.search import C45_TIE, MOST_TASKS, Search
 from treec.learn.surrogates import add_needed_surrogates
 from treec.learn.tree import UNDECIDED, Tree
@@ -22,6 +23,7 @@ _MOST_EMPTY_BRANCHES = 256
 class Grower:
     search: Search
     forced_column: int | None
+    draw_columns: Callable[[int], Array] | None = None  # for so many nodes, the few to search at each
 
     def plant(self, rows: list[Array]) -> tuple[Tree, Frontier]:
         """A root for each set of rows. They are the first nodes of the tree."""
@@ -46,7 +48,7 @@ class Grower:
                 waiting += [frontier.select(slice(half, None)), frontier.select(slice(half))]
                 continue
             if len(frontier):
-                self._split(tree, frontier)
+                self._split(tree, frontier, self.draw_columns(len(frontier)) if self.draw_columns else None)
             if recipe.max_leaves:
                 tree.make_leaves(np.flatnonzero(~_best_first(tree, roots.nodes, recipe.max_leaves)))
             frontier = frontier.select(tree.is_split(frontier.nodes))
@@ -59,6 +61,16 @@ class Grower:
             summarise(tree, waiting[-1])
             self._inherit(tree, frontier.nodes, waiting[-1].nodes)
 
+    def descend(self, tree: Tree, rows: list[Array]) -> Iterator[Frontier]:
+        """Level by level, where each root's `rows` go. The tree need not have been grown on them."""
+        encoded = self.search.encoded
+        frontier = Frontier.of(tree.targets, np.arange(len(rows)), rows)
+        place_thresholds(tree, tree.reachable(frontier.nodes), encoded, self.search.recipe)
+        while len(frontier := frontier.select(frontier.sizes > 0)):
+            yield frontier
+            if len(frontier := frontier.select(tree.is_split(frontier.nodes))):
+                frontier = partition(tree, encoded.codes, frontier)
+
     def _may_split(self, nodes: Array) -> Array:
         recipe = self.search.recipe
         size = (
@@ -69,8 +81,10 @@ class Grower:
         allowed: Array = (worthwhile | forced) & (nodes["depth"] < recipe.max_depth)
         return allowed
 
-    def _split(self, tree: Tree, frontier: Frontier) -> None:
-        found = self.search(tree, frontier)
+    def _split(self, tree: Tree, frontier: Frontier, drawn: Array | None) -> None:
+        found = self.search(tree, frontier, drawn)
+        if drawn is not None and (stuck := (found.tasks["merit"] == -np.inf).all(axis=0)).any():
+            self._split(tree, frontier.select(stuck), None)  # the columns drawn were constant there
         columns = choose(self.search, tree, frontier.nodes, found.tasks)
         if self.forced_column is not None and tree.nodes["depth"][frontier.nodes[0]] == 0:
             columns = np.where(found.tasks["merit"][self.forced_column] > -np.inf, self.forced_column, -1)

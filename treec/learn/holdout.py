@@ -7,14 +7,16 @@ import numpy as np
 from treec import progress
 from treec.arrays import Array, Threads, offsets, owners
 from treec.learn.complexity import Nesting, nest
+from treec.learn.criteria import AMOUNTS, WEIGHT
 from treec.learn.frontier import Frontier
 from treec.learn.grower import Grower
-from treec.learn.partition import partition
-from treec.learn.routes import place_thresholds
+from treec.learn.significance import test_lines
 from treec.learn.surrogates import add_other_surrogates
+from treec.learn.tasks import LIKELIHOOD_RATIO
 from treec.learn.tree import ROOT, Tree
 
 _ROWS_GROWN_TOGETHER = 2**16  # the folds of a small table share one pass
+_SIGNIFICANT = 0.05
 
 
 class Subtree(NamedTuple):
@@ -58,6 +60,8 @@ def prune_by_complexity(
             else 0
         )
         chosen = np.flatnonzero(errors <= errors.min() + allowance + 1e-9)[-1]
+        if recipe.prune == "cv" and chosen == len(alphas) - 1 > 0 and _first_split_is_real(grower, tree):
+            chosen = np.flatnonzero(errors[:-1] <= errors[:-1].min() + 1e-9)[-1]
     columns = (
         alphas * root["weight"] / unit,
         np.rint(nesting.totals(alphas, np.ones(tree.n_nodes))).astype(int),
@@ -71,6 +75,25 @@ def prune_by_complexity(
         add_other_surrogates(grower.search, tree, rows)
     lists = ([None] * len(alphas) if column is None else column[::-1].tolist() for column in columns)
     return list(map(Subtree, *lists))
+
+
+def _first_split_is_real(grower: Grower, tree: Tree) -> bool:
+    """Whether its classes differ significantly, allowing for every split that it was chosen from.
+
+    With few rows or a rare class, counting mistakes often cannot tell a good first split from none.
+    """
+    targets, search = tree.targets, grower.search
+    if len(targets.outputs) > 1 or targets.has_values:
+        return False
+    root, n_codes = tree.nodes[0], search.encoded.n_codes
+    branches = tree.children(ROOT)
+    groups = np.zeros((len(branches), AMOUNTS + targets.n_channels))
+    groups[:, AMOUNTS:] = tree.weights[branches] * (root["count"] / root["weight"])
+    groups[:, WEIGHT] = groups[:, AMOUNTS:].sum(axis=1)
+    column = tree.routes["column"][root["first_route"]]
+    log_splits = np.log(n_codes[column]) if search.ordered[column] else (n_codes[column] - 2) * np.log(2)
+    log_p = test_lines(LIKELIHOOD_RATIO, groups, np.arange(len(groups)))[0]
+    return bool(log_p + log_splits + np.log(len(n_codes)) < np.log(_SIGNIFICANT))
 
 
 def _cross_validate(grower: Grower, alpha: float, alphas: Array, folds: list[Array]) -> list[Array]:
@@ -95,11 +118,8 @@ def _cross_validate(grower: Grower, alpha: float, alphas: Array, folds: list[Arr
 
 def _losses(grower: Grower, tree: Tree, nesting: Nesting, alphas: Array, rows: list[Array]) -> Array:
     """For each alpha, the sum of the rows' losses, and below it the sum of their squares."""
-    targets, encoded = tree.targets, grower.search.encoded
-    frontier = Frontier.of(targets, np.arange(len(rows)), rows)
-    place_thresholds(tree, tree.reachable(frontier.nodes), encoded, grower.search.recipe)
-    sums = np.zeros((2, tree.n_nodes))
-    while True:
+    targets, sums = tree.targets, np.zeros((2, tree.n_nodes))
+    for frontier in grower.descend(tree, rows):
         items, places = frontier.positions(), owners(frontier.sizes)
         channels = frontier.channels[items]
         losses = targets.penalties(tree.weights[frontier.nodes])[places, channels]
@@ -111,11 +131,7 @@ def _losses(grower: Grower, tree: Tree, nesting: Nesting, alphas: Array, rows: l
         sums[:, frontier.nodes] = np.add.reduceat(
             [losses, losses * losses], offsets(frontier.sizes)[:-1], axis=1
         )
-        frontier = frontier.select(tree.is_split(frontier.nodes))
-        if not len(frontier):
-            return np.array([nesting.totals(alphas, figures) for figures in sums])
-        frontier = partition(tree, encoded.codes, frontier)
-        frontier = frontier.select(frontier.sizes > 0)
+    return np.array([nesting.totals(alphas, figures) for figures in sums])
 
 
 def random_folds(classes: Array | None, n_rows: int, n_folds: int, seed: int) -> list[Array]:

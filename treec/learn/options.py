@@ -11,7 +11,15 @@ from treec.ir import Kind
 from treec.ir.limits import MAX_BLOCK_DEPTH, MAX_COUNT, MAX_SURROGATES
 
 Check = Callable[[Any], Any]  # gives the value in its plain form, or raises a TreecError
-ALGORITHMS = ("cart", "c45", "chaid", "exhaustive-chaid", "id3", "thaid")
+SINGLE_TREES = ("cart", "c45", "chaid", "exhaustive-chaid", "id3", "thaid")
+# Each with the module of this package whose `train` runs it.
+ALGORITHMS = {
+    **dict.fromkeys(SINGLE_TREES, "single"),
+    "bagging": "bagging",
+    "forest": "bagging",
+    "boost": "boosting",
+}
+_ENSEMBLES = ("bagging", "forest", "boost")
 IMPURITY_CRITERIA = ("gini", "entropy", "error", "twoing", "gain_ratio", "theta", "delta", "squared_error")
 TEST_CRITERIA = ("pearson", "likelihood_ratio", "f_test")
 
@@ -23,6 +31,7 @@ class Option:
     help: str
     recorded: bool = True  # in the rule file's learner line
     choices: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()  # the algorithms that take it, if not all
 
 
 def _whole(low: int, high: float = math.inf) -> Check:
@@ -102,8 +111,10 @@ def _direction(value: Any) -> str:
     return direction
 
 
-def _choice(choices: tuple[str, ...], help: str) -> Option:
-    return Option(_one_of(*choices), "text", f"{help} One of: {', '.join(choices)}.", choices=choices)
+def _choice(choices: tuple[str, ...], help: str, only: tuple[str, ...] = ()) -> Option:
+    return Option(
+        _one_of(*choices), "text", f"{help} One of: {', '.join(choices)}.", choices=choices, only=only
+    )
 
 
 _COSTS = _table(_table(_number(), _any), _any)
@@ -147,6 +158,9 @@ OPTIONS = {
     "bins": Option(_whole(2, 256), "whole", "Into how many intervals CHAID cuts a number."),
     "bonferroni": Option(_flag, "flag", "Whether CHAID adjusts p-values for merging."),
     "resplit": Option(_flag, "flag", "Whether CHAID may split merged groups again."),
+    "n_trees": Option(_whole(1, 10_000), "whole", "The trees in an ensemble.", only=_ENSEMBLES),
+    "base": _choice(SINGLE_TREES, "The learner of each tree.", only=_ENSEMBLES),
+    "max_columns": Option(_whole(1), "whole", "The columns that a forest draws per split.", only=("forest",)),
     "weights": Option(_any, "text", "A column of row weights."),
     "costs": Option(_COSTS, "costs", "ACTUAL:DECIDED=COST, where that is not 1.", recorded=False),
     "priors": Option(_PRIORS, "priors", 'LABEL=SHARE for each class, or "equal".'),
@@ -156,7 +170,7 @@ OPTIONS = {
     "markers": Option(_table(_list), "lists", "COLUMN=-999: values that mean missing.", recorded=False),
     **FILE_OPTIONS,
     "name": Option(_name, "text", "The model's name. Default: the target's.", recorded=False),
-    "seed": Option(_whole(0), "whole", "Seeds the random folds. Default: 0."),
+    "seed": Option(_whole(0), "whole", "Seeds every random step. Default: 0."),
     "threads": Option(_whole(1), "whole", "The most threads to use. Default: all cores.", recorded=False),
 }  # fmt: skip
 

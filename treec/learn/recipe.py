@@ -9,7 +9,7 @@ from treec.ir.limits import MAX_BLOCK_DEPTH
 from treec.learn.options import TEST_CRITERIA
 
 _FOR_NUMBERS = {"gini": "squared_error", "pearson": "f_test"}
-CLASSIFIERS = ("c45", "id3", "thaid")
+CLASSIFIERS = ("c45", "id3", "thaid", "boost")
 
 
 @dataclass(frozen=True)
@@ -106,10 +106,12 @@ def with_sizes(recipe: Recipe, size: float) -> Recipe:
         min_leaf = min(50, max(size // 100, min(5, size // 7), 1))
     else:
         min_leaf = 1 if recipe.prune == "none" and recipe.algorithm == "cart" else min(5, max(size // 20, 1))
+    # A tree that will be pruned splits no node under rpart's 20 rows: what it found there would be noise.
+    min_split = min(20, size // 3) if recipe.algorithm == "cart" and recipe.prune != "none" else 0
     if recipe.min_split:
         min_leaf = max(min(min_leaf, recipe.min_split // 2), 1)
     min_leaf = recipe.min_leaf or int(min_leaf)
-    return replace(recipe, min_leaf=min_leaf, min_split=recipe.min_split or 2 * min_leaf)
+    return replace(recipe, min_leaf=min_leaf, min_split=recipe.min_split or max(2 * min_leaf, int(min_split)))
 
 
 def _requirements(recipe: Recipe, classes: list[bool]) -> dict[str, tuple[bool, str]]:

@@ -6,6 +6,7 @@ from itertools import count, groupby
 from typing import NamedTuple
 
 from treec import ir
+from treec.arrays import Array
 from treec.ir import Op
 from treec.ir.counts import best_label, effective_counts
 from treec.ir.schema import value_at
@@ -38,29 +39,38 @@ class _Way(NamedTuple):
 
 
 class RuleWriter:
-    def __init__(self, tree: Tree, inputs: Sequence[ir.Input], encoded: Encoded, recipe: Recipe) -> None:
+    def __init__(
+        self, tree: Tree, inputs: Sequence[ir.Input], encoded: Encoded, recipe: Recipe, roots: Array = ROOT
+    ) -> None:
         self._tree, self._inputs, self._recipe = tree, inputs, recipe
         self._thresholds: dict[int, float] = {}
-        for _, pieces, values, _ in find_thresholds(tree, tree.reachable(ROOT), encoded, recipe):
+        for _, pieces, values, _ in find_thresholds(tree, tree.reachable(roots), encoded, recipe):
             self._thresholds.update(zip(pieces.tolist(), values.tolist(), strict=True))
         self._widths, self._firsts, self._weights = (
             tree.nodes[field][: tree.n_nodes].tolist() for field in ("n_children", "first_child", "weight")
         )
         self._empty: list[ir.Leaf] = []  # the rules with no counts of their own
-        self._ids = (f"R{number}" for number in count(1))
+        self._ids = count(1)
         # Fractions of rows have no short exact form, and six digits lose nothing that matters.
         self._digits = 6 if recipe.spreads_missing else 10
 
     def write(self) -> ir.Node:
-        if not self._widths[0]:
-            return self._leaf(0)
-        root = run(self._block(0, frozenset()))
+        """A tree that stands alone, with a note for its reader."""
+        root = self.rules(0)
+        if isinstance(root, ir.Choice):
+            (root.statistics or root.blend or root.arms[0]).notes = ir.Notes(_HOW_TO_READ)
+        return root
+
+    def rules(self, node: int) -> ir.Node:
+        self._empty, self._ids = [], count(1)
+        if not self._widths[node]:
+            return self._leaf(node)
+        root: ir.Choice = run(self._block(node, frozenset()))
         if self._empty:
             # Rounded counts can break a tie differently from the node's own, and a blend goes by the counts.
             borrowed, output = effective_counts(root, 0), self._tree.targets.outputs[0]
             for leaf in self._empty:
                 leaf.decisions[0].value = best_label(output, borrowed[leaf.id])
-        (root.statistics or root.blend or root.arms[0]).notes = ir.Notes(_HOW_TO_READ)
         return root
 
     def _block(self, node: int, known: frozenset[int]) -> Recursive[ir.Choice]:
@@ -199,7 +209,7 @@ class RuleWriter:
                     _short(weights[span.start], self._digits),
                 )
                 decisions.append(ir.Decision(mean, rows=0 if is_empty else rows))
-        leaf = ir.Leaf(next(self._ids), tuple(decisions))
+        leaf = ir.Leaf(f"R{next(self._ids)}", tuple(decisions))
         if decisions[0].counts == {}:
             self._empty.append(leaf)
         return leaf

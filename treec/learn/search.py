@@ -36,6 +36,25 @@ class Found(NamedTuple):
     branches: Array
 
 
+def parted(grid: Array, scanned: Array) -> tuple[Array, Array]:
+    """The tasks that look for a threshold, and those that group labels."""
+    tasks = grid.ravel()
+    cuts = tasks if scanned.all() else tasks.take(np.flatnonzero(scanned))
+    return cuts, tasks.take(np.flatnonzero(~scanned))
+
+
+def rejoined(
+    grid: Array, scanned: Array, cuts: Array, tables: Array, labels: list[tuple[Array, Array]]
+) -> Found:
+    """Put the answers of `parted` tasks back in the grid. `labels` has each batch's codes and branches."""
+    if len(tables):
+        tables["first_label"] = offsets(tables["n_labels"])[:-1]
+        task_fields.put(grid.ravel(), scanned, cuts)
+        task_fields.put(grid.ravel(), ~scanned, tables)
+    codes, branches = zip(*labels, (np.empty(0, np.uint32), np.empty(0, np.int32)), strict=True)
+    return Found(grid, np.concatenate(codes), np.concatenate(branches))
+
+
 @dataclass
 class Search:
     recipe: Recipe
@@ -59,24 +78,16 @@ class Search:
             self._one_dimensional,
         )
 
-    def __call__(self, tree: Tree, frontier: Frontier) -> Found:
+    def __call__(self, tree: Tree, frontier: Frontier, columns: Array | None = None) -> Found:
+        """`columns` has some to search per node, ascending along its first axis. By default all are."""
         rows = Rows(self.encoded.codes, frontier, tree.means, self.targets.scales)
-        scanned = self.ordered & (not self.recipe.tests_significance)
-        question = self._question(tree, frontier)
-        cuts = self.tasks_for(question, np.flatnonzero(scanned), self.targets.n_channels)
-        tables = self.tasks_for(question, np.flatnonzero(~scanned), self.targets.n_channels)
+        grid = self.tasks_for(self._question(tree, frontier), self.targets.n_channels, columns)
+        scanned = (grid["ordered"].ravel() > 0) & (not self.recipe.tests_significance)
+        cuts, tables = parted(grid, scanned)
         if len(cuts):
-            forced = (tree.nodes["depth"][frontier.nodes] == 0) & (self.recipe.first_split is not None)
-            self._search_cuts(rows, cuts.reshape(-1, len(frontier)), forced)
-        return self.found(cuts, tables, self._search_tables(rows, tables))
-
-    def found(self, cuts: Array, tables: Array, labels: list[tuple[Array, Array]]) -> Found:
-        """Put the answers back in the order of the columns. `labels` has each batch's codes and branches."""
-        tables["first_label"] = offsets(tables["n_labels"])[:-1]
-        codes, branches = zip(*labels, (np.empty(0, np.uint32), np.empty(0, np.int32)), strict=True)
-        tasks = task_fields.joined(cuts, tables).reshape(len(self.ordered), -1)
-        in_order = tasks.take(np.argsort(tasks["column"][:, 0]), axis=0)
-        return Found(in_order, np.concatenate(codes), np.concatenate(branches))
+            forced = (tree.nodes["depth"][cuts["node"]] == 0) & (self.recipe.first_split is not None)
+            self._search_cuts(rows, cuts, np.flatnonzero(scanned) % len(frontier), forced)
+        return rejoined(grid, scanned, cuts, tables, self._search_tables(rows, tables))
 
     def _question(self, tree: Tree, frontier: Frontier) -> Array:
         """Per node, the fields of a task that are the same for every column."""
@@ -98,32 +109,32 @@ class Search:
             question["pseudo_weight"] = targets.pseudo_counts.sum()
         return question
 
-    def tasks_for(self, question: Array, columns: Array, n_channels: int) -> Array:
-        tasks = np.tile(question, (len(columns), 1))
-        tasks["column"] = columns[:, None]
+    def tasks_for(self, question: Array, n_channels: int, columns: Array | None = None) -> Array:
+        """By column and node."""
+        columns = np.arange(len(self.ordered))[:, None] if columns is None else columns
+        tasks = task_fields.repeated(question, len(columns))
+        tasks["column"] = columns
         for field, by_column in (
             ("n_codes", self.encoded.n_codes),
             ("ordered", self.ordered),
             ("direction", self.directions),
         ):
-            tasks[field] = by_column[columns, None]
+            tasks[field] = by_column[columns]
         plan_exact(tasks, n_channels)
-        return tasks.ravel()
+        return tasks
 
-    def _search_cuts(self, rows: Rows, by_column: Array, forced: Array) -> None:
+    def _search_cuts(self, rows: Rows, tasks: Array, node_places: Array, forced: Array) -> None:
         """Large nodes are first searched coarsely. Only buckets that might beat that best are then sorted."""
-        tasks = by_column.ravel()
         screens = self.criterion == SQUARES and self.recipe.selection == "greedy"
-        coarse = self._plan_coarse(tasks, np.tile(~forced & screens, len(by_column)))
+        coarse = self._plan_coarse(tasks, ~forced & screens)
         ceilings = np.full(len(SORT_KNOWN) + tasks["n_buckets"][coarse].sum(), -np.inf)
         ceilings[: len(SORT_KNOWN)] = SORT_KNOWN
         self.scan(rows, tasks, ceilings, bound=len(coarse) > 0)
         if not len(coarse):
             return
-        slack = by_column["slack"][0]
-        floors = np.maximum(by_column["merit"].max(axis=0) * (1 - 1e-9) - 2 * slack, slack)[
-            coarse % len(slack)
-        ]
+        best, slack = np.full(len(rows.frontier), -np.inf), tasks["slack"][coarse]
+        np.maximum.at(best, node_places, tasks["merit"].copy())
+        floors = np.maximum(best[node_places[coarse]] * (1 - 1e-9) - 2 * slack, slack)
         promising = np.maximum.reduceat(ceilings, tasks["first_ceiling"][coarse]) >= floors
         tasks["merit"][coarse] = -np.inf
         again = tasks.take(coarse[promising])

@@ -1,7 +1,7 @@
 """What training tells its user."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,7 @@ class Summary:
     columns: list[ColumnSummary]
     results: list[str]
     subtrees: list[Subtree]
+    out_of_bag: float | None = None  # the accuracy or the RMSE, for bagging and forests
 
     def __repr__(self) -> str:
         shown = sorted(self.columns, key=lambda column: not (column.left_out or column.in_tree))[
@@ -60,18 +61,6 @@ class Summary:
 def summarise(
     model: ir.Model, sample: Sample, tree: Tree, recipe: Recipe, subtrees: list[Subtree], stopped_by: str
 ) -> Summary:
-    heading = [f"Trained {recipe.algorithm} on {sample.n_rows:,} rows."]
-    for count, lacking in (
-        (sample.n_without_target, "no target"),
-        (sample.n_without_weight, "a weight of zero"),
-    ):
-        if count:
-            heading.append(f"Left out {count:,} row{'s' * (count > 1)} with {lacking}.")
-    for output in model.outputs:
-        task = f"classify, as {listed(output.labels)}" if output.labels else "regress"
-        heading.append(f"Target {printable(output.name)}: {task}.")
-    tested = {declared.name for declared in model.inputs}
-    columns = [_describe(reading, reading.name in tested) for reading in sample.readings]
     depth = len(list(tree.levels(ROOT))) - 1
     size = (
         f"The tree is one leaf: {stopped_by}"
@@ -83,7 +72,25 @@ def summarise(
         *_training_quality(model, sample, tree, recipe),
         *_held_out_quality(model, tree, recipe, subtrees),
     ]
-    return Summary(heading, columns, results, subtrees)
+    return replace(describe(model, sample, results), subtrees=subtrees)
+
+
+def describe(model: ir.Model, sample: Sample, results: list[str]) -> Summary:
+    """What any learner says of its table, followed by its own `results`."""
+    assert model.learner
+    heading = [f"Trained {model.learner.algorithm} on {sample.n_rows:,} rows."]
+    for count, lacking in (
+        (sample.n_without_target, "no target"),
+        (sample.n_without_weight, "a weight of zero"),
+    ):
+        if count:
+            heading.append(f"Left out {count:,} row{'s' * (count > 1)} with {lacking}.")
+    for output in model.outputs:
+        task = f"classify, as {listed(output.labels)}" if output.labels else "regress"
+        heading.append(f"Target {printable(output.name)}: {task}.")
+    tested = {declared.name for declared in model.inputs}
+    columns = [_describe(reading, reading.name in tested) for reading in sample.readings]
+    return Summary(heading, columns, results, [])
 
 
 def _describe(reading: Reading, in_tree: bool) -> ColumnSummary:

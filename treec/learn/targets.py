@@ -58,11 +58,23 @@ class Targets:
             if output.labels:
                 masses = weights[:, span] * self.class_weights[span] + output.smoothing
                 if self._costs is None:
-                    found[np.arange(len(found)), span.start + masses.argmax(axis=1)] = 0
+                    found[np.arange(len(found)), span.start + self.cheapest(masses)] = 0
                 else:
-                    found = self._costs.T[np.einsum("na,ad->nd", masses, self._costs).argmin(axis=1)]
+                    found = self._costs.T[self.cheapest(masses)]
         scaled: Array = found * (self.class_weights * self._risk_scale)
         return scaled
+
+    def cheapest(self, masses: Array) -> Array:
+        """Per line of one target's class masses, the label to decide."""
+        merits = masses if self._costs is None else -np.einsum("na,ad->nd", masses, self._costs)
+        codes: Array = merits.argmax(axis=1)
+        return codes
+
+    def shares(self, weights: Array) -> Array:
+        """Per node, the probabilities of a single target's classes."""
+        masses = weights * self.class_weights + self.outputs[0].smoothing
+        found: Array = masses / masses.sum(axis=1, keepdims=True)
+        return found
 
     @property
     def pseudo_counts(self) -> Array:

@@ -78,8 +78,8 @@ def put(tasks: Array, places: Array, answered: Array) -> None:
     tasks.view(_BYTES)[places] = answered.view(_BYTES)
 
 
-def joined(some: Array, others: Array) -> Array:
-    return np.concatenate([some.view(_BYTES), others.view(_BYTES)]).view(TASK)
+def repeated(tasks: Array, times: int) -> Array:
+    return np.tile(tasks.view(_BYTES), (times, 1)).view(TASK)
 
 
 def at_nodes(nodes: Array, starts: Array, stops: Array) -> Array:

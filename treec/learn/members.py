@@ -1,0 +1,74 @@
+"""What bagging and boosting share: the trees' recipe, their votes, and the finished model."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from treec import ir
+from treec.arrays import Array, owners
+from treec.errors import TreecError, counted
+from treec.learn.assembly import assemble, main_settings
+from treec.learn.grower import Grower
+from treec.learn.recipe import Recipe, make_recipe
+from treec.learn.sample import Sample
+from treec.learn.summary import Summary, describe
+from treec.learn.tree import Tree
+
+
+def member_recipe(sample: Sample, algorithm: str, options: Mapping[str, Any]) -> Recipe:
+    if len(sample.outputs) > 1:
+        raise TreecError(f"{algorithm} takes one target. Train a model for each, or use cart.")
+    unpruned = options["base"] == "cart" and not options.keys() & {"prune", "cp", "folds", "validation"}
+    recipe = make_recipe(
+        options["base"],
+        {**options, "prune": "none"} if unpruned else options,
+        [bool(sample.outputs[0].labels)],
+    )
+    if recipe.cross_validates or recipe.prune == "validation":
+        raise TreecError(f'{algorithm} cannot prune by held-out rows. Use "cp", or prune="error" or "none".')
+    if recipe.missing == "blend":
+        raise TreecError('The trees of an ensemble cannot blend. Use missing="majority".')
+    return recipe
+
+
+def votes(grower: Grower, tree: Tree, rows: list[Array]) -> list[Array]:
+    """Per root, what it says of each of its `rows`: the probabilities, or the mean."""
+    targets, n_rows = tree.targets, grower.search.encoded.codes.shape[1]
+    root_of, reached = np.arange(tree.n_nodes), np.empty((len(rows), n_rows), np.int64)
+    for frontier in grower.descend(tree, rows):
+        parents = frontier.nodes[tree.is_split(frontier.nodes)]
+        root_of[tree.children(parents)] = tree.to_children(parents, root_of[parents])
+        frontier = frontier.select(tree.nodes["weight"][frontier.nodes] > 0)  # an empty leaf borrows
+        nodes = frontier.nodes[owners(frontier.sizes)]
+        reached[root_of[nodes], frontier.rows[frontier.positions()]] = nodes
+    ends = [own[some] for own, some in zip(reached, rows, strict=True)]
+    return [
+        tree.means[nodes] if targets.has_values else targets.shares(tree.weights[nodes]) for nodes in ends
+    ]
+
+
+def quality(sample: Sample, grower: Grower, rows: Array, mean_votes: Array) -> float:
+    """The accuracy, or the RMSE."""
+    targets, actual = grower.search.targets, sample.targets[0].values[rows]
+    weights = None if sample.weights is None else sample.weights[rows]
+    if targets.has_values:
+        return math.sqrt(np.average((mean_votes[:, 0] - actual) ** 2, weights=weights))
+    return float(np.average(targets.cheapest(mean_votes) == actual, weights=weights))
+
+
+def finish(
+    sample: Sample,
+    algorithm: str,
+    options: Mapping[str, Any],
+    recipe: Recipe,
+    trees: list[ir.Node],
+    results: list[str],
+) -> tuple[ir.Model, Summary]:
+    members = tuple(ir.Member(f"T{number}", root) for number, root in enumerate(trees, 1))
+    model = assemble(
+        sample, algorithm, {**main_settings(recipe), **options}, ir.Ensemble(ir.Method.AVERAGE, members)
+    )
+    size = f"{counted(len(trees), 'tree')}, with {counted(len(model.leaves), 'rule')} in all."
+    return model, describe(model, sample, [size, *results])
