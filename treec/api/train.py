@@ -1,17 +1,19 @@
 """Training as programs call it."""
 
+from os import PathLike
 from typing import Any
 
-from treec.api.model import Model
+from treec.api.model import Model, load
 
 
 def train(data: Any, target: Any, algorithm: str = "cart", **options: Any) -> Model:
-    """Learn a tree that predicts the column `target`, or a list of columns.
+    """Learn a model that predicts the column `target`, or a list of columns.
 
-    `data` is a DataFrame, or the path of a CSV or Parquet file. `algorithm` is "cart", "c45", "chaid",
-    "exhaustive-chaid", "id3" or "thaid". The options are those of `treec train --help`, with underscores.
-    The model's `summary` says how each column was read, and how good the tree is.
+    `data` is a table, or the path of one. The algorithms and options are those of `treec train --help`, with
+    underscores. The model's `summary` says how each column was read, and how good the model is.
     """
     from treec.learn import training
 
+    if (teacher := options.get("teacher")) is not None:
+        options["teacher"] = (load(teacher) if isinstance(teacher, str | PathLike) else teacher).ir
     return Model(*training.train(data, target, algorithm, None, **options))

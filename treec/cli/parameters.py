@@ -54,6 +54,7 @@ class _Form(NamedTuple):
 
 FORMS = {
     "text": _Form(str, "TEXT"),
+    "model": _Form(str, "MODEL"),
     "whole": _Form(int, "N"),
     "number": _Form(float, "X"),
     "folds": _Form(lambda text: int(text) if text.isdecimal() else text, "N|COLUMN"),

@@ -44,7 +44,7 @@ def command(
     **options: Any,
 ) -> None:
     """Learn a tree from the CSV or Parquet file DATA, and write it as rules."""
-    keep_inputs(output, [data, options["validation"]])
+    keep_inputs(output, [data, options["validation"], options["teacher"]])
     model = train(data, target, algorithm, **options)
     report = str(model.summary)
     if pruning_table:

@@ -1,7 +1,7 @@
 """A table whose columns are found by name, and whose errors say where they are."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -23,6 +23,7 @@ class Table:
     source: str = "the table"
     text: TextFormat | None = None  # set for a file whose cells are read as text, and typed from that
     locate: Callable[[int], str] = field(default=lambda row: f"row {row + 1:,}")
+    stated: TextFormat = field(default_factory=TextFormat)  # for text among columns that have types
     habits: defaultdict[str, Habits] = field(default_factory=lambda: defaultdict(Habits))  # by column
 
     def __len__(self) -> int:
@@ -69,6 +70,21 @@ class Table:
     def take(self, rows: Sequence[int] | Array) -> "Table":
         """Some rows, by position."""
         return replace(self, content=self.content.take(rows), locate=lambda row: self.locate(int(rows[row])))
+
+    def recombined(self, rows: Mapping[str, Array], bases: Array) -> "Table":
+        """The named columns, each taken at its own rows. A fault is placed by `bases`."""
+        content, places = self.content, list(map(self.place_of, rows))
+        if isinstance(content, pd.DataFrame):
+            columns = {name: self.raw(name).array.take(own) for name, own in rows.items()}
+            content = pd.DataFrame(columns, pd.RangeIndex(len(bases)))
+        elif rows:
+            taken = [
+                content.column(place).take(own) for place, own in zip(places, rows.values(), strict=True)
+            ]
+            content = pa.table(taken, schema=content.select(places).schema)
+        else:
+            content = content.take(bases)
+        return replace(self, content=content, locate=lambda row: self.locate(int(bases[row])))
 
     @contextmanager
     def reading(self, name: str, remedy: str = "") -> Iterator[None]:

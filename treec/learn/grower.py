@@ -48,7 +48,7 @@ class Grower:
                 waiting += [frontier.select(slice(half, None)), frontier.select(slice(half))]
                 continue
             if len(frontier):
-                self._split(tree, frontier, self.draw_columns(len(frontier)) if self.draw_columns else None)
+                self.split(tree, frontier, self.draw_columns(len(frontier)) if self.draw_columns else None)
             if recipe.max_leaves:
                 tree.make_leaves(np.flatnonzero(~_best_first(tree, roots.nodes, recipe.max_leaves)))
             frontier = frontier.select(tree.is_split(frontier.nodes))
@@ -81,10 +81,11 @@ class Grower:
         allowed: Array = (worthwhile | forced) & (nodes["depth"] < recipe.max_depth)
         return allowed
 
-    def _split(self, tree: Tree, frontier: Frontier, drawn: Array | None) -> None:
+    def split(self, tree: Tree, frontier: Frontier, drawn: Array | None = None) -> None:
+        """Give each node its best split, if it has one."""
         found = self.search(tree, frontier, drawn)
         if drawn is not None and (stuck := (found.tasks["merit"] == -np.inf).all(axis=0)).any():
-            self._split(tree, frontier.select(stuck), None)  # the columns drawn were constant there
+            self.split(tree, frontier.select(stuck))  # the columns drawn were constant there
         columns = choose(self.search, tree, frontier.nodes, found.tasks)
         if self.forced_column is not None and tree.nodes["depth"][frontier.nodes[0]] == 0:
             columns = np.where(found.tasks["merit"][self.forced_column] > -np.inf, self.forced_column, -1)

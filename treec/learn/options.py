@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from treec.errors import TreecError, show, suggest
-from treec.ir import Kind
+from treec.ir import Kind, Model
 from treec.ir.limits import MAX_BLOCK_DEPTH, MAX_COUNT, MAX_SURROGATES
 
 Check = Callable[[Any], Any]  # gives the value in its plain form, or raises a TreecError
@@ -18,6 +18,7 @@ ALGORITHMS = {
     "bagging": "bagging",
     "forest": "bagging",
     "boost": "boosting",
+    "distill": "distill",
 }
 _ENSEMBLES = ("bagging", "forest", "boost")
 IMPURITY_CRITERIA = ("gini", "entropy", "error", "twoing", "gain_ratio", "theta", "delta", "squared_error")
@@ -101,6 +102,12 @@ def _any(value: Any) -> Any:
     return value
 
 
+def _model(value: Any) -> Model:
+    if not isinstance(value, Model):
+        raise TreecError("cannot be cross-validated, since it may have seen the held-out rows. Leave it out.")
+    return value
+
+
 def _either(named: Check, when: type | tuple[type, ...], otherwise: Check = _any) -> Check:
     return lambda value: named(value) if isinstance(value, when) else otherwise(value)
 
@@ -158,9 +165,10 @@ OPTIONS = {
     "bins": Option(_whole(2, 256), "whole", "Into how many intervals CHAID cuts a number."),
     "bonferroni": Option(_flag, "flag", "Whether CHAID adjusts p-values for merging."),
     "resplit": Option(_flag, "flag", "Whether CHAID may split merged groups again."),
-    "n_trees": Option(_whole(1, 10_000), "whole", "The trees in an ensemble.", only=_ENSEMBLES),
+    "n_trees": Option(_whole(1, 10_000), "whole", "The trees in an ensemble.", only=(*_ENSEMBLES, "distill")),
     "base": _choice(SINGLE_TREES, "The learner of each tree.", only=_ENSEMBLES),
     "max_columns": Option(_whole(1), "whole", "The columns that a forest draws per split.", only=("forest",)),
+    "teacher": Option(_model, "model", "The model to imitate. Default: a forest.", False, only=("distill",)),
     "weights": Option(_any, "text", "A column of row weights."),
     "costs": Option(_COSTS, "costs", "ACTUAL:DECIDED=COST, where that is not 1.", recorded=False),
     "priors": Option(_PRIORS, "priors", 'LABEL=SHARE for each class, or "equal".'),
@@ -173,6 +181,12 @@ OPTIONS = {
     "seed": Option(_whole(0), "whole", "Seeds every random step. Default: 0."),
     "threads": Option(_whole(1), "whole", "The most threads to use. Default: all cores.", recorded=False),
 }  # fmt: skip
+
+# Those that describe the table and the target, which every learner takes.
+OF_THE_SAMPLE = frozenset({
+    "task", "columns", "exclude", "weights", "costs", "priors", "smoothing", "types", "levels", "markers",
+    *FILE_OPTIONS, "name", "seed", "threads",
+})  # fmt: skip
 
 
 def checked(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -34,6 +34,7 @@ class Summary:
     results: list[str]
     subtrees: list[Subtree]
     out_of_bag: float | None = None  # the accuracy or the RMSE, for bagging and forests
+    agreement: float | None = None  # of a distilled tree with its teacher, on the training rows
 
     def __repr__(self) -> str:
         shown = sorted(self.columns, key=lambda column: not (column.left_out or column.in_tree))[
