@@ -33,6 +33,24 @@ when x <= 2:
 otherwise:
   R3: y = "good"  counts {"bad": 1, "good": 9}
 """
+BOOSTED = """\
+treec 1
+model m
+input a: number
+input b: number
+output y: category ["p", "q"]
+combine logistic
+tree T1:
+  when a > 0:
+    R1: score = 1
+  otherwise:
+    R2: score = -1
+tree T2:
+  when b > 1:
+    R1: score = 0.5
+  otherwise:
+    R2: score = 0
+"""
 APPLICANTS = pd.DataFrame(
     {
         "x": [None, 10, 1, 1, 2, 2, 2, 3, 3, 3],
@@ -227,3 +245,13 @@ def test_labels_stay_text_in_the_tables():
     labels = {"bad": "[bold]x", "good": ":smile:\x1b[2J"}
     text = str(treec.evaluate(treec.train(APPLICANTS.replace(labels), "y")))
     assert "[bold]x" in text and ":smile:\\x1b[2J" in text and "\x1b" not in text
+
+
+def test_an_ensemble_is_scored_by_its_sums():
+    model, rows = treec.parse(BOOSTED), table(1)
+    found = treec.evaluate(model, rows)
+    assert found.measures["auc"] == approx(metrics.roc_auc_score(rows.y, model.predict_proba(rows).q))
+    assert not found.rules and sum(line.rows for line in found.gains) == len(rows)
+    for refused in (lambda: treec.evaluate(model), lambda: treec.with_cutoff(model, 0.3, "q")):
+        with pytest.raises(treec.TreecError, match="ensemble"):
+            refused()

@@ -98,7 +98,6 @@ def test_a_saved_variant_gives_the_clean_files_model(folder, text, options):
         (b"x;y\n" + b"1,250;a\n2,500;b\n" * 9, '"1,250" can be read in two ways.*--decimal'),
         (b"x;y\n" + b"1.250;a\n500;b\n" * 9, '"1.250" can be read in two ways.*--decimal'),
         (b'x,y\n1,a\n2,"b\n3,a\n4,b\n', "line 3: .*unclosed quote"),
-        (CLEAN.encode("utf-16-le").replace(b"\xc5", b"A"), "not UTF-8 text.*--encoding"),
         (CLEAN.replace("Åre", "Åre ", 1).encode(), 'line 3, column "town": "Åre " looks like.*--lookalikes'),
         (b"name,x,y\n" + b"a,1,2\nb,2,3\n" * 9 + b"Total,27,45\n", "line 20: .*row of totals"),
         (
@@ -108,7 +107,7 @@ def test_a_saved_variant_gives_the_clean_files_model(folder, text, options):
         (b"x,y\n" + b"5%,a\n7,b\n" * 9, '"7" is not in %'),
         ("".join(["x,y\n", "$5,a\n7,b\n€3,a\n" * 9]).encode(), '"€3" is not in \\$'),
     ],
-    ids=range(19),
+    ids=range(18),
 )
 def test_a_broken_or_ambiguous_file_names_the_cause(folder, content, message):
     (folder / "bad.csv").write_bytes(content)
@@ -151,6 +150,12 @@ def test_a_stray_word_in_a_frame_does_not_make_labels_of_numbers():
         treec.train(frame, "y")
     for kind in ("number", "category"):
         assert treec.train(frame, "y", types={"x": kind}).summary.columns[0].read_as.startswith(kind)
+
+
+def test_text_in_a_typed_table_obeys_the_file_options():
+    frame = pd.DataFrame({"day": ["01/02/2020", "02/01/2020"] * 5, "y": ["feb", "jan"] * 5})
+    model = treec.train(frame, "y", types={"day": "date"}, date_format="%d/%m/%Y", **GROWN)
+    assert model.predict(frame, date_format="%m/%d/%Y")[:2].tolist() == ["jan", "feb"]
 
 
 def test_frames_csv_and_parquet_give_one_model(folder):

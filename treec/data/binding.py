@@ -11,7 +11,7 @@ from treec import ir
 from treec.data.column import DAY, CellError, Column
 from treec.data.lookalikes import settle_lookalikes
 from treec.data.table import Table
-from treec.data.text import TextFormat, read_cells
+from treec.data.text import read_cells
 from treec.data.typed import to_arrow, to_column
 from treec.ir import Kind
 from treec.ir.schema import BOOLEAN_LABELS, Variable
@@ -54,7 +54,7 @@ def read_as(table: Table, name: str, kind: Kind) -> Column:
     if held is Kind.INTEGER and column.labels:
         column = Column(held, np.array(column.labels)[column.values], column.gaps)
     if held is Kind.CATEGORY and kind in _TEMPORAL:
-        column = read_cells(to_arrow(raw).cast(pa.string()), kind, TextFormat())
+        column = read_cells(to_arrow(raw).cast(pa.string()), kind, table.stated, table.habits[name])
         held = column.kind
     if held is kind or (held in _NUMERIC and kind in _NUMERIC):
         return replace(column, kind=kind)

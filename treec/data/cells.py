@@ -68,7 +68,12 @@ def as_text(column: pa.Array, name: str, decimal: str | None) -> pa.Array:
 def to_values(column: pa.ChunkedArray, field: pa.Field, decimal: str | None) -> list[Any]:
     """Python values. An untyped cell becomes a Decimal only if that loses nothing: 007 stays text."""
     if field.metadata != UNTYPED:
-        return column.to_pylist()  # type: ignore[no-any-return]
+        try:
+            return column.to_pylist()  # type: ignore[no-any-return]
+        except OverflowError:
+            raise TreecError(
+                f"The column {show(field.name)} has a date past 9999. Write CSV or Parquet."
+            ) from None
     swap = str.maketrans(",.", ".,") if decimal == "," else {}
     return [
         Decimal(plain)

@@ -27,7 +27,7 @@ class _Layout(NamedTuple):
     names: tuple[str, ...] = ()
 
 
-def read_delimited(source: Source, form: TextFormat) -> tuple[Table, Iterator[pa.Table]]:
+def read_delimited(source: Source, form: TextFormat, streaming: bool) -> tuple[Table, Iterator[pa.Table]]:
     source.decode(form.encoding)
     layout = _find_layout(source, form.delimiter)
     schema = pa.schema([pa.field(name, pa.string(), metadata=UNTYPED) for name in layout.names])
@@ -35,7 +35,7 @@ def read_delimited(source: Source, form: TextFormat) -> tuple[Table, Iterator[pa
     def locate(row: int) -> str:
         return f"line {next(islice(_data_rows(source, layout), row, None))[0]}"
 
-    batches = (pa.table(columns, schema=schema) for columns in _columns(source, layout))
+    batches = (pa.table(columns, schema=schema) for columns in _columns(source, layout, streaming))
     heading = Table(schema.empty_table(), source.name, replace(form, delimiter=layout.delimiter), locate)
     return heading, _without_blank_end(batches) if len(schema) > 1 else batches
 
@@ -91,18 +91,16 @@ def _find_layout(source: Source, stated: str | None) -> _Layout:
         raise fault
     _, delimiter, line, names = max(choices, key=lambda choice: choice[0])
     typed = next(tuple(cells) for end, cells in _records(source, _Layout(delimiter)) if end >= line)
-    if "\0" in "".join(typed):
-        raise UnicodeError
     spaced = len(typed) > 1 and all(name.startswith(" ") for name in typed[1:])
     return _Layout(delimiter, spaced, line, names if spaced else typed)
 
 
-def _columns(source: Source, layout: _Layout) -> Iterator[list[pa.Array]]:
+def _columns(source: Source, layout: _Layout, streaming: bool) -> Iterator[list[pa.Array]]:
     """Arrow's reader is fast. Python's takes over where that stops: it skips spaces, and knows the line."""
     done = 0
     try:
         if not layout.spaced:
-            for batch in _arrow_reader(source, layout):
+            for batch in _arrow_batches(source, layout, streaming):
                 done += len(batch)
                 yield batch.columns
             _refuse_open_quote(source, layout, batch[-1][-1].as_py() if done and len(batch) else None)
@@ -116,10 +114,10 @@ def _columns(source: Source, layout: _Layout) -> Iterator[list[pa.Array]]:
     _refuse_open_quote(source, layout, last)
 
 
-def _arrow_reader(source: Source, layout: _Layout) -> pyarrow.csv.CSVStreamingReader:
+def _arrow_batches(source: Source, layout: _Layout, streaming: bool) -> Iterator[pa.RecordBatch]:
     # No Python callback goes in: one that Arrow's threads still hold at exit aborts the process.
     places = [str(place) for place in range(len(layout.names))]
-    return pyarrow.csv.open_csv(
+    content = (pyarrow.csv.open_csv if streaming else pyarrow.csv.read_csv)(
         pa.OSFile(source.path),
         pyarrow.csv.ReadOptions(column_names=places, skip_rows=layout.lines_above, block_size=_BLOCK_BYTES),
         pyarrow.csv.ParseOptions(
@@ -129,6 +127,7 @@ def _arrow_reader(source: Source, layout: _Layout) -> pyarrow.csv.CSVStreamingRe
             column_types=dict.fromkeys(places, pa.string()), null_values=[""], strings_can_be_null=True
         ),
     )
+    yield from content if streaming else content.to_batches()
 
 
 def _refuse_open_quote(source: Source, layout: _Layout, last_cell: str | None) -> None:

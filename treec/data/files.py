@@ -34,9 +34,9 @@ def as_table(data: Any, form: TextFormat | None = None) -> Table:
     if isinstance(data, str | os.PathLike):
         return read_table(data, form)
     if isinstance(data, pd.DataFrame):
-        return Table(data)
+        return Table(data, stated=form or TextFormat())
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
-        return Table(_from_arrow(data))
+        return Table(_from_arrow(data), stated=form or TextFormat())
     remedy = "call collect() on it" if hasattr(data, "collect") else "wrap the data in pandas.DataFrame"
     raise TreecError(
         f"Expected a DataFrame or a file's path, not {type(data).__name__}. Columns are found by name, so "
@@ -93,7 +93,7 @@ def _open(path: PathLike, form: TextFormat, streaming: bool) -> tuple[Table, Ite
     source = Source(os.fspath(path))
     match form.file_format or _FORMATS.get(source.suffix, "csv"):
         case "csv":
-            return read_delimited(source, form)
+            return read_delimited(source, form, streaming)
         case "jsonl":
             return read_json_lines(source, form)
         case "excel":
@@ -103,7 +103,7 @@ def _open(path: PathLike, form: TextFormat, streaming: bool) -> tuple[Table, Ite
         case "parquet":
             from treec.data.parquet import read_parquet
 
-            return read_parquet(source, streaming)
+            return read_parquet(source, form, streaming)
     raise TreecError(
         f"{path}: treec reads CSV, Excel, JSON Lines and Parquet. Save the table as one of those."
     )

@@ -11,7 +11,7 @@ from treec.data.binding import read_as
 from treec.data.column import CellError, Column, is_whole
 from treec.data.lookalikes import settle_lookalikes
 from treec.data.table import Table
-from treec.data.text import TextFormat, infer_kind, read_cells, stray_label
+from treec.data.text import infer_kind, read_cells, stray_label
 from treec.data.typed import is_text, to_arrow, to_column
 from treec.errors import show
 from treec.ir import Kind, Label
@@ -51,7 +51,7 @@ def _as_held(table: Table, name: str) -> Column:
 
 def _stated(table: Table, name: str, kind: Kind) -> Column:
     if not table.text and is_text((cells := to_arrow(table.raw(name))).type):
-        table = Table(pa.table({name: cells}), text=TextFormat())
+        table = Table(pa.table({name: cells}), text=table.stated)
     column = read_as(table, name, kind)
     if kind is Kind.INTEGER and not is_whole(column.values):
         raise CellError("It holds fractions, so it cannot be an integer. Make its type number.")

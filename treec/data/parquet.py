@@ -8,12 +8,13 @@ import pyarrow.parquet as pq
 
 from treec.data.source import Source
 from treec.data.table import Table
+from treec.data.text import TextFormat
 from treec.errors import TreecError, printable
 
 _BATCH_CELLS = 1 << 21
 
 
-def read_parquet(source: Source, streaming: bool) -> tuple[Table, Iterator[pa.Table]]:
+def read_parquet(source: Source, form: TextFormat, streaming: bool) -> tuple[Table, Iterator[pa.Table]]:
     def batches() -> Iterator[pa.Table]:
         try:
             # Buffered, a row group of any size is read a page at a time.
@@ -30,7 +31,7 @@ def read_parquet(source: Source, streaming: bool) -> tuple[Table, Iterator[pa.Ta
             ) from None
 
     rest = batches()
-    return Table(next(rest), source.name), rest
+    return Table(next(rest), source.name, stated=form), rest
 
 
 def write_parquet(batches: Iterator[pa.Table], path: Path) -> None:

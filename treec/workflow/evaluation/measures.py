@@ -79,7 +79,7 @@ def class_measures(tally: ClassTally, positive: int | None) -> dict[str, Figure]
 def against_the_rest(tally: ClassTally, matrix: Array, code: int) -> dict[str, Figure]:
     others = np.arange(len(matrix)) != code
     caught, missed = matrix[code, code], matrix[code, others].sum()
-    false_alarms, cleared = matrix[others, code].sum(), matrix[others][:, others].sum()
+    false_alarms, cleared = matrix[others, code].sum(), others @ matrix @ others
     return {
         "sensitivity": ratio(caught, caught + missed),
         "specificity": ratio(cleared, cleared + false_alarms),
