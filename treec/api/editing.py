@@ -68,14 +68,13 @@ def refit(
     those in `keep`. `regrow` names a rule, or rules whose block, to train anew, and touches nothing else;
     `options` then override those of the file's learner line.
     """
+    from treec.data.text import TextFormat
     from treec.learn.options import checked, names
     from treec.workflow import refitting, regrowing
 
     options = {name: value for name, value in options.items() if value is not None}
     checked({name: value for name, value in options.items() if name != "algorithm"})
-    text: dict[str, str] = {
-        name: options.pop(name) for name in ("encoding", "decimal", "date_format") if name in options
-    }
+    text = {name: options.pop(name) for name in TextFormat.__annotations__ if name in options}
     rules, parts = _rules(model), names(regrow)
     if parts and (add or relabel or keep):
         raise TreecError("Regrowing leaves the other rules untouched. Add or relabel in a run of its own.")

@@ -5,8 +5,14 @@ import click
 from treec.errors import counted
 from treec.workflow.building import build_project
 
+_EXAMPLES = """\b
+Examples:
+  treec build
+  treec build --check --config rules/treec.toml
+"""
 
-@click.command("build")
+
+@click.command("build", epilog=_EXAMPLES)
 @click.option("--config", metavar="FILE", help="By default the nearest treec.toml or pyproject.toml.")
 @click.option("--check", is_flag=True, help="Write nothing, and exit 1 if a file is stale.")
 @click.pass_context

@@ -10,8 +10,14 @@ from treec.errors import TreecError, counted
 from treec.workflow.checking import Finding, check_model
 from treec.workflow.model_files import parse_located, read_source
 
+_EXAMPLES = """\b
+Examples:
+  treec check loans.rules
+  treec check rules/*.rules --format json
+"""
 
-@click.command("check")
+
+@click.command("check", epilog=_EXAMPLES)
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True)
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
 @click.pass_context

@@ -8,8 +8,14 @@ from treec.workflow.diff_report import FORMATS
 from treec.workflow.diffing import DEFAULT_LIMIT, diff_models
 from treec.workflow.model_files import load_model
 
+_EXAMPLES = """\b
+Examples:
+  treec diff old.rules new.rules
+  treec diff old.rules new.rules --data loans.csv --format markdown -o review.md
+"""
 
-@click.command("diff")
+
+@click.command("diff", epilog=_EXAMPLES)
 @click.argument("old")
 @click.argument("new")
 @click.option("--data", metavar="FILE", help="A table whose rows are scored by both.")

@@ -7,8 +7,14 @@ from treec.cli.parameters import file_options
 from treec.errors import TreecError, counted, printable, show
 from treec.workflow.model_files import load_model
 
+_EXAMPLES = """\b
+Examples:
+  treec explain loans.rules applicants.csv --row 12
+  treec explain loans.rules applicants.csv -o reasons.csv
+"""
 
-@click.command("explain")
+
+@click.command("explain", epilog=_EXAMPLES)
 @click.argument("model")
 @click.argument("data")
 @click.option(

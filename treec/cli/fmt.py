@@ -6,8 +6,14 @@ from treec.files import write_text
 from treec.workflow.formatting import format_text
 from treec.workflow.model_files import read_source
 
+_EXAMPLES = """\b
+Examples:
+  treec fmt loans.rules
+  treec fmt --check rules/*.rules
+"""
 
-@click.command("fmt")
+
+@click.command("fmt", epilog=_EXAMPLES)
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True)
 @click.option("--check", is_flag=True, help="Write nothing, and exit 1 if a file would change.")
 @click.pass_context

@@ -12,8 +12,15 @@ from treec.learn.options import OPTIONS
 # The model's declarations settle these.
 _DECLARED = ("task", "costs", "priors", "smoothing", "name")
 
+_EXAMPLES = """\b
+Examples:
+  treec refit loans.rules q3.csv -o loans.rules
+  treec refit loans.rules q3.csv --add --relabel -o loans.rules
+  treec refit loans.rules q3.csv --regrow R4 --max-leaves 3 -o next.rules
+"""
 
-@click.command("refit")
+
+@click.command("refit", epilog=_EXAMPLES)
 @click.argument("model")
 @click.argument("data")
 @click.option("-o", "--output", metavar="MODEL", help="May be MODEL itself. Default: standard output.")
