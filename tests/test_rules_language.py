@@ -1,6 +1,5 @@
 """Printing and parsing, in the rules language and in JSON."""
 
-import os
 import random
 from datetime import datetime
 
@@ -112,10 +111,7 @@ def test_a_chain_5000_deep(form):
     assert treec.parse(model.compile(form)) == model
 
 
-large = pytest.mark.skipif(not os.environ.get("TREEC_TEST_LARGE"), reason="slow: set TREEC_TEST_LARGE=1")
-
-
-@pytest.mark.parametrize("digits", [3, pytest.param(5, marks=large)], ids=["1,000", "100,000"])
+@pytest.mark.parametrize("digits", [3, pytest.param(5, marks=pytest.mark.large)], ids=["1,000", "100,000"])
 def test_a_tree_of_many_leaves(digits):
     level = [ir.Leaf(f"R{number}", (ir.Decision(float(number)),)) for number in range(10**digits)]
     for name in "abcde"[:digits]:
