@@ -125,7 +125,7 @@ def test_a_faulty_configuration_writes_nothing(old, new, cause):
 
 def test_these_commands_start_without_the_numerical_libraries():
     commands = [["compile", "loans.rules", "--to", target] for target in TARGETS]
-    commands += [[name, "loans.rules"] for name in ("check", "fmt")]
+    commands += [[name, "loans.rules"] for name in ("check", "fmt", "show")]
     commands += [["diff", "loans.rules", "loans.rules"], ["build"], ["build", "--check"]]
     script = f"""
 import sys

@@ -3,6 +3,7 @@
 from treec.api.editing import build, check, diff, explain, fmt, refit
 from treec.api.evaluating import cross_validate, evaluate, with_cutoff
 from treec.api.model import Model, load, parse
+from treec.api.presenting import report, show
 from treec.api.train import train
 from treec.api.verify import verify
 from treec.errors import TreecError
@@ -20,6 +21,8 @@ __all__ = [
     "load",
     "parse",
     "refit",
+    "report",
+    "show",
     "train",
     "verify",
     "with_cutoff",

@@ -90,6 +90,11 @@ class Model:
     def __repr__(self) -> str:
         return f"<treec.Model {self.ir.name}: {self.n_leaves:,} rules>"
 
+    def _repr_svg_(self) -> str:
+        from treec.workflow.showing import Picture
+
+        return Picture(self.ir).svg
+
     def __reduce__(self) -> tuple[Any, ...]:
         # A deep tree would overflow the stack of pickle and deepcopy; its flat text does not.
         return parse, (self.compile("json"),), {"summary": self.summary}

@@ -14,7 +14,7 @@ from treec.passes.regions import Region, after, before
 
 _TURNED = {Op.LE: Op.LT, Op.GT: Op.GE, Op.LT: Op.LE, Op.GE: Op.GT}
 _AMOUNTS = {Op.LT: "less than", Op.LE: "at most", Op.GT: "more than", Op.GE: "at least"}
-_MOMENTS = {Op.LT: "before", Op.LE: "on or before", Op.GT: "after", Op.GE: "on or after"}
+MOMENTS = {Op.LT: "before", Op.LE: "on or before", Op.GT: "after", Op.GE: "on or after"}
 
 
 class Wording:
@@ -30,7 +30,7 @@ class Wording:
             if part.input in axes:
                 self._written[part.input].update(map(axes[part.input].position, part.values))
 
-    def _alternatives(self, index: int, region: Region) -> list[list[Clause]]:
+    def alternatives(self, index: int, region: Region) -> list[list[Clause]]:
         declared = self.inputs[index]
         if declared.labels:
             return clauses(declared, region)
@@ -54,7 +54,7 @@ class Wording:
     def conditions(self, index: int, region: Region) -> list[ir.Condition]:
         """Conditions that together hold on the region alone; none if it holds everything."""
         declared = self.inputs[index]
-        alternatives = self._alternatives(index, region)
+        alternatives = self.alternatives(index, region)
         if alternatives == [[]]:
             return [] if region.missing else [ir.Comparison(declared.name, Op.NOT_MISSING)]
         options = [make_join(True, [_comparison(declared, part) for part in parts]) for parts in alternatives]
@@ -63,7 +63,7 @@ class Wording:
 
     def phrase(self, index: int, region: Region) -> str:
         """What follows "the input is"."""
-        alternatives = self._alternatives(index, region)
+        alternatives = self.alternatives(index, region)
         if alternatives == [[]]:
             return "anything" if region.missing else "given"
         options = [" and ".join(map(_words, parts)) for parts in alternatives]
@@ -87,7 +87,7 @@ def _words(clause: Clause) -> str:
         return f"{', '.join(first)} or {last}" if first else last
     if clause.op is Op.NOT_IN:
         return f"other than {', '.join(first)} and {last}" if first else f"other than {last}"
-    return f"{(_MOMENTS if isinstance(clause.values[0], date) else _AMOUNTS)[clause.op]} {last}"
+    return f"{(MOMENTS if isinstance(clause.values[0], date) else _AMOUNTS)[clause.op]} {last}"
 
 
 def say(value: ir.Value) -> str:

@@ -18,6 +18,7 @@ COMMANDS = (
     "evaluate",
     "cross-validate",
     "show",
+    "report",
     "verify",
     "check",
     "fmt",

@@ -1,0 +1,63 @@
+"""Each rule on its own: all that a row must meet to get it, in words and in SQL."""
+
+from typing import NamedTuple
+
+from treec import ir
+from treec.backends.pictures.boxes import Box
+from treec.backends.pictures.outline import Outline
+from treec.backends.pictures.phrases import Phrase, Phrases
+from treec.backends.sql.segments import rule_conditions
+from treec.passes.lower import Translator
+from treec.passes.regions import EVERYTHING, Region
+
+_MOST_VALUES = 12
+_MOST_EXCEPTIONS = 3
+
+
+class RuleLine(NamedTuple):
+    leaf: ir.Leaf
+    conditions: list[Phrase]
+    exceptions: list[str]  # earlier conditions on several inputs, none of which may hold
+    sql: str | None  # under a blend, a rule's clause would hold the whole model
+
+
+class _Path(NamedTuple):
+    regions: dict[int, Region]  # by input
+    joins: tuple[ir.Condition, ...] = ()
+    passed: tuple[ir.Condition, ...] = ()  # the first few
+    n_passed: int = 0
+
+
+def rule_lines(tree: Outline, dialect: str) -> list[RuleLine]:
+    """In the order of the file. `tree` has nothing folded."""
+    model = tree.model
+    phrases, translate = Phrases(model, _MOST_VALUES), Translator(model.used_inputs)
+    paths = _paths(tree)
+
+    def line(leaf: ir.Leaf, sql: str | None) -> RuleLine:
+        path = paths[leaf.id]
+        joins, passed = ([phrases.of_guard(translate(each)) for each in part] for part in path[1:3])
+        bounds = [phrases.of_region(*pair) for pair in path.regions.items()]
+        exceptions = [phrase.answer for phrase in passed]
+        if path.n_passed > _MOST_EXCEPTIONS:
+            exceptions = [f"any of {path.n_passed:,} earlier conditions holds"]
+        return RuleLine(leaf, joins + bounds, exceptions, sql)
+
+    clauses = [None] * len(model.leaves) if model.blends else rule_conditions(model, dialect)
+    return list(map(line, model.leaves, clauses))
+
+
+def _paths(tree: Outline) -> dict[str, _Path]:
+    found: dict[Box, _Path] = {tree.boxes[0]: _Path({})}
+    for box in tree.boxes:
+        regions, joins, passed, n_passed = path = found[box]
+        for place, child in enumerate(box.children):
+            if test := child.test:
+                narrowed = {test.input: regions.get(test.input, EVERYTHING) & test.region}
+                found[child] = path._replace(regions=regions | narrowed)
+            else:
+                earlier = (*passed, *box.conditions[: min(place, _MOST_EXCEPTIONS)])[:_MOST_EXCEPTIONS]
+                found[child] = _Path(
+                    regions, (*joins, *box.conditions[place : place + 1]), earlier, n_passed + place
+                )
+    return {box.leaf.id: path for box, path in found.items() if box.leaf}
