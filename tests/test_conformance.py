@@ -55,6 +55,15 @@ def assert_agrees(model, engine, **options):
     assert result.compared[engine.dialect] > 0
 
 
+def assert_agrees_on_a_table(model, engine):
+    """An engine may plan a query over a table in another way than one over rows written into it."""
+    probes = probe_table(Job(model, DIALECTS[engine.dialect], Binding()), random_rows(model, 100))
+    storage = "ENGINE = Memory" if engine.dialect == "clickhouse" else ""
+    engine.run("DROP TABLE IF EXISTS kept_rows")
+    engine.run(f"CREATE TABLE kept_rows {storage} AS SELECT * FROM {probes} AS probes")
+    assert_agrees(model, engine, table="kept_rows")
+
+
 @pytest.mark.parametrize("text", [CREDIT_LIMIT, AWKWARD], ids=["credit_limit", "awkward"])
 def test_hand_written_models(engine, text):
     assert_agrees(treec.parse(text), engine)
@@ -69,13 +78,7 @@ def test_random_models(engine, blends):
 @on(*(name for name in ENGINES if name != "bigquery"))  # ZetaSQL stores nothing
 @pytest.mark.parametrize("seed", range(4))
 def test_random_models_on_a_stored_table(engine, seed):
-    """An engine may plan a query over a table in another way than one over rows written into it."""
-    model = random_model(seed, awkward=False, blends=seed > 0)
-    probes = probe_table(Job(model, DIALECTS[engine.dialect], Binding()), random_rows(model, 100, seed))
-    storage = "ENGINE = Memory" if engine.dialect == "clickhouse" else ""
-    engine.run("DROP TABLE IF EXISTS kept_rows")
-    engine.run(f"CREATE TABLE kept_rows {storage} AS SELECT * FROM {probes} AS probes")
-    assert_agrees(model, engine, table="kept_rows")
+    assert_agrees_on_a_table(random_model(seed, awkward=False, blends=seed > 0), engine)
 
 
 @pytest.fixture(scope="module")

@@ -52,16 +52,8 @@ def compile_for(engine):
 
 def test_select_gives_the_tables_columns_then_the_outputs(engine, compile_for):
     found = engine.run(compile_for(table="loans", outputs=("prediction", "rule", "proba", "fingerprint")))
-    assert found.names == [
-        "id",
-        "Annual Income",
-        "home",
-        "prediction",
-        "rule",
-        "p_good",
-        "p_bad",
-        "fingerprint",
-    ]
+    names = ["id", "annual income", "home", "prediction", "rule", "p_good", "p_bad", "fingerprint"]
+    assert [name.lower() for name in found.names] == names  # Trino keeps no case
     assert tuple(min(found.rows)) == (1, 20_000, "own", "good", "R1", 0.75, 0.25, fingerprint(LOANS.ir))
     assert [row[4] for row in sorted(found.rows)] == RULES
 

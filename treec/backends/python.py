@@ -1,4 +1,4 @@
-"""Standalone Python: one tree with early returns, importing only the standard library."""
+"""Standalone Python: trees with early returns, importing only the standard library."""
 
 import keyword
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from treec.backends.templating import render
 from treec.ir import Kind, Op
 from treec.passes import outcomes
 from treec.passes.blend import Mixture, lightness, lower_blends
+from treec.passes.combining import MAX_EXPONENT, Combination
 from treec.passes.fingerprint import fingerprint
 from treec.passes.lower import lower
 from treec.passes.lowered import BLENDED, Branch, Guard, Test, Tree, chain
@@ -34,16 +35,20 @@ class _Reading(NamedTuple):
 def emit(model: ir.Model) -> str:
     variables = identifiers([declared.name for declared in model.used_inputs], _RESERVED)
     readings = list(map(_reading, model.used_inputs, variables))
-    writer = _Writer(model, [f"x.{name}" for name in variables] if model.blends else variables)
+    gathers = bool(model.blends or model.ensemble)  # several functions need the inputs
+    writer = _Writer(model, [f"x.{name}" for name in variables] if gathers else variables)
+    classes = [output for output in model.outputs if output.labels]
     return render(
-        "python.py.j2",
+        "python_ensemble.py.j2" if model.ensemble else "python.py.j2",
         name=inert(model.name),
         fingerprint=fingerprint(model),
+        several=len(model.outputs) > 1,
+        labels=[(literal(output.name), _collection(output.labels, "()")) for output in classes],
         readings=readings,
         converters={reading.converter for reading in readings},
-        tree=writer.tree(lower(model)),
-        blend=writer.blend() if model.blends else None,
-        **_tables(model, writer.ids),
+        gathers=gathers,
+        uses_exp=model.ensemble and model.ensemble.method not in (ir.Method.AVERAGE, ir.Method.SUM),
+        **_ensemble(model, model.ensemble, writer) if model.ensemble else _single_tree(model, writer),
     )
 
 
@@ -89,12 +94,16 @@ def _by_output(model: ir.Model, per_slot: dict[int, list[str]]) -> list[str]:
     return ["{" + ", ".join(map("{}: {}".format, keys, row)) + "}" for row in rows]
 
 
-def _tables(model: ir.Model, ids: list[str]) -> dict[str, object]:
-    classes = {slot: output for slot, output in enumerate(model.outputs) if output.labels}
+def _single_tree(model: ir.Model, writer: "_Writer") -> dict[str, object]:
+    ids = [literal(leaf.id) for leaf in model.leaves]
+    slots = range(len(model.outputs))
+    decisions = _by_output(model, {slot: list(map(literal, outcomes.values(model, slot))) for slot in slots})
+    classes = [slot for slot in slots if model.outputs[slot].labels]
     chances = {slot: list(map(repr, outcomes.probabilities(model, slot))) for slot in classes}
     return {
-        "several": len(model.outputs) > 1,
-        "labels": [(literal(output.name), _collection(output.labels, "()")) for output in classes.values()],
+        "tree": writer.tree(lower(model), list(map("{}, {}".format, ids, decisions))),
+        "blend": writer.blend(ids) if model.blends else None,
+        "decisions": zip(ids, decisions, strict=True),
         "probabilities": list(zip(ids, _by_output(model, chances), strict=False)),
         "reasons": [
             (rule, literal(leaf.reason))
@@ -104,17 +113,36 @@ def _tables(model: ir.Model, ids: list[str]) -> dict[str, object]:
     }
 
 
+def _ensemble(model: ir.Model, ensemble: ir.Ensemble, writer: "_Writer") -> dict[str, object]:
+    combination = Combination(model, ensemble)
+    vectors = len(combination.places[0]) > 1  # each tree adds to every sum
+    names = [f"_{name}" for name in identifiers([f"tree {tree.name}" for tree in model.trees], ())]
+    bodies = []
+    for tree, terms in zip(model.trees, combination.terms, strict=True):
+        results = [
+            f"{', '.join(map(repr, own))}  # {inert(leaf.id)}"
+            for own, leaf in zip(terms, tree.leaves, strict=True)
+        ]
+        bodies.append(writer.tree(lower(tree), results))
+    return {
+        "method": ensemble.method,
+        "vectors": vectors,
+        "trees": zip(names, bodies, strict=True),
+        "sums": [
+            (base, [name for name, own in zip(names, combination.places, strict=True) if place in own])
+            for place, base in enumerate(combination.bases)
+        ],
+        "total_weight": combination.total_weight,
+        "max_exponent": MAX_EXPONENT,
+    }
+
+
 class _Writer:
     def __init__(self, model: ir.Model, variables: list[str]) -> None:
         self.model = model
         self.variables = variables
-        self.ids = [literal(leaf.id) for leaf in model.leaves]
-        slots = range(len(model.outputs))
-        self.decisions = _by_output(
-            model, {slot: list(map(literal, outcomes.values(model, slot))) for slot in slots}
-        )
 
-    def tree(self, root: Tree) -> str:
+    def tree(self, root: Tree, results: Sequence[str]) -> str:
         lines: list[str] = []
         stack: list[tuple[Guard | None, Tree, str]] = [(None, root, INDENT)]
         while stack:
@@ -126,13 +154,11 @@ class _Writer:
                 arms, last = chain(node)
                 stack.append((None, last, indent))
                 stack += [(guard, child, indent) for guard, child in reversed(arms)]
-            elif node == BLENDED:
-                lines.append(f"{indent}return None")
             else:
-                lines.append(f"{indent}return {self.ids[node]}, {self.decisions[node]}")
+                lines.append(f"{indent}return {'None' if node == BLENDED else results[node]}")
         return "\n".join(lines)
 
-    def blend(self) -> dict[str, object]:
+    def blend(self, ids: list[str]) -> dict[str, object]:
         blending = lower_blends(self.model)
         mixtures = [blending.root]
         blocks = []
@@ -141,17 +167,11 @@ class _Writer:
             for part in mixture.parts:
                 if isinstance(part.node, Mixture):
                     mixtures.append(part.node)
-                targets.append(
-                    self.ids[part.node] if isinstance(part.node, int) else f"_block_{len(mixtures)}"
-                )
+                targets.append(ids[part.node] if isinstance(part.node, int) else f"_block_{len(mixtures)}")
             blocks.append(self._block(mixture, targets))
         has_costs = blending.merits.start > 0
         merits = [repr(vector[blending.merits]) for vector in blending.vectors] if has_costs else []
-        return {
-            "blocks": blocks,
-            "decisions": list(zip(self.ids, self.decisions, strict=True)),
-            "merits": list(zip(self.ids, merits, strict=False)),
-        }
+        return {"blocks": blocks, "merits": list(zip(ids, merits, strict=False))}
 
     def _block(self, mixture: Mixture, targets: list[str]) -> list[tuple[str | None, str]]:
         """Conditions and what to return for them: one arm, or a list of all arms with their shares."""

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import TypeVar
 
 from treec import ir
@@ -20,6 +20,8 @@ _Position = float | None  # None is missing
 
 _MOST_PLACES_TRIED = 100  # on each side of a test, in search of two rules that decide differently
 _MOST_LABELS_TRIED = 20  # of an input with more, a test gets those it lists and their neighbours
+_MOST_TREE_VISITS = 400_000  # every row goes through every tree of an ensemble
+_LEAST_SAMPLE = 200
 _RANGES = {
     ir.Kind.NUMBER: (-sys.float_info.max, sys.float_info.max),
     ir.Kind.INTEGER: (1 - 2**63, 2**63 - 1),
@@ -27,11 +29,18 @@ _RANGES = {
 
 
 def probe_rows(model: ir.Model, most: int | None = None) -> list[Probe]:
-    """Distinct rows over the used inputs. With `most`, an even sample of them; None stands for missing."""
-    prober = _Prober(model)
+    """Distinct rows over the used inputs; None stands for missing.
+
+    With `most`, or for a large ensemble, they are an even sample.
+    """
+    if model.ensemble:
+        most = min(most or _MOST_TREE_VISITS, max(_MOST_TREE_VISITS // len(model.trees), _LEAST_SAMPLE))
+    probers = list(map(_Prober, model.trees))
     # A test takes about four rows, and a sample need not visit the tests that it would leave out.
     stride = max(len(model.leaves) * 2 // most, 1) if most else 1
-    rows = list({tuple(row.values()): row for row in prober.rows(stride)}.values())
+    places = ((prober, place) for prober in probers for place in prober.places())
+    around = (row for prober, place in islice(places, 0, None, stride) for row in prober.rows_at(*place))
+    rows = list({tuple(row.values()): row for row in chain(probers[0].plain_rows(), around)}.values())
     return thinned(rows, most) if most else rows
 
 
@@ -74,14 +83,17 @@ class _Prober:
         blends = [choice.blend.condition for choice in model.choices if choice.blend]
         self.blend_inputs = list(dict.fromkeys(p.input for when in blends for p in ir.comparisons(when)))
 
-    def rows(self, stride: int) -> Iterator[Probe]:
-        yield self._row(self.everywhere.box)
-        yield dict.fromkeys(declared.name for declared in self.inputs)
-        for node, place, rows in islice(self._places(self.tree, self.everywhere), 0, None, stride):
-            if isinstance(node, Branch):
-                yield from self._around(node, place, rows)
-            elif (box := self.search.sample(rows)) is not None:
-                yield from self._with_blend(self._row(box), None)
+    def plain_rows(self) -> list[Probe]:
+        return [self._row(self.everywhere.box), dict.fromkeys(declared.name for declared in self.inputs)]
+
+    def places(self) -> Iterator[tuple[Tree, int, Rows]]:
+        return self._places(self.tree, self.everywhere)
+
+    def rows_at(self, node: Tree, place: int, rows: Rows) -> Iterator[Probe]:
+        if isinstance(node, Branch):
+            yield from self._around(node, place, rows)
+        elif (box := self.search.sample(rows)) is not None:
+            yield from self._with_blend(self._row(box), None)
 
     def _places(self, tree: Tree, start: Rows, first: int = 0) -> Iterator[tuple[Tree, int, Rows]]:
         """Each arm and each rule from arm `first` of `tree` on, with the rows that get there."""

@@ -9,7 +9,7 @@ from treec import ir, progress
 from treec.backends import python as python_backend
 from treec.backends.sql.dialects import find_dialect
 from treec.backends.sql.job import Job
-from treec.backends.sql.proof import TOLERANCE, expected_value, probe_table, storable
+from treec.backends.sql.proof import TOLERANCE, expected_value, is_approximate, probe_table, storable
 from treec.backends.sql.query import Binding
 from treec.dsl.literals import write_name, write_value
 from treec.dsl.printer import print_rules
@@ -34,7 +34,7 @@ class Disagreement(NamedTuple):
     target: str
     place: str  # which probe, or where in the file or the table
     row: Row
-    rule: str  # the one that should decide
+    rule: str  # the one that should decide; empty for an ensemble
     problem: str
 
     def __str__(self) -> str:
@@ -44,7 +44,8 @@ class Disagreement(NamedTuple):
             else f"{write_name(name)} = {write_value(value)}"
             for name, value in self.row.items()
         )
-        return printable(f"{self.target}, {self.place}, rule {self.rule}: {self.problem}") + f"\n  {values}"
+        rule = self.rule and f", rule {self.rule}"
+        return printable(f"{self.target}, {self.place}{rule}: {self.problem}") + f"\n  {values}"
 
 
 @dataclass
@@ -140,11 +141,16 @@ class _Check:
         self._cases: list[_Case] = [
             (f"probe {n:,}", row, self._answer(row)) for n, row in enumerate(probe_rows(model), 1)
         ]
+        self.result.notes.append(f"{len(self._cases):,} probe rows {self._coverage()}")
+
+    def _coverage(self) -> str:
+        rules = self.model.leaves
+        if self.model.ensemble:
+            return f"are spread over the {len(rules):,} rules of {len(self.model.trees):,} trees."
         reached = {answer.rule for _, _, answer in self._cases}
-        note = f"{len(self._cases):,} probe rows reach {len(reached):,} of {len(model.leaves):,} rules."
-        if unreached := [leaf.id for leaf in model.leaves if leaf.id not in reached]:
-            note += f" None reaches {listed(unreached)}."
-        self.result.notes.append(note)
+        unreached = [leaf.id for leaf in rules if leaf.id not in reached]
+        note = f"reach {len(reached):,} of {len(rules):,} rules."
+        return f"{note} None reaches {listed(unreached)}." if unreached else note
 
     def add_rows(self, rows: Mapping[str, Row]) -> None:
         self._cases += [(place, row, self._answer(row)) for place, row in rows.items()]
@@ -240,8 +246,8 @@ class _Check:
             wanted = expected_value(column, answer, self._fingerprint)
             if value == wanted:
                 continue
-            tolerated = self.model.blends and column.kind == "proba" and isinstance(value, float)
-            if not (tolerated and abs(value - wanted) <= TOLERANCE):
+            tolerated = isinstance(value, float) and is_approximate(self.model, column)
+            if not (tolerated and abs(value - wanted) <= TOLERANCE * max(float(wanted), 1)):
                 given = "NULL" if value is None else show(value)
                 yield f"{column.name} is {given}, and should be {show(wanted)}"
 

@@ -88,7 +88,8 @@ def generated_scorers(job: Job, database: Database) -> list[SqlScorer]:
     """The SQL has two shapes, with equal rules merged or with a lookup by rule, and both are checked."""
     columns = every_column(job.model)
     scorers = []
-    for kinds in (["prediction"], [c.kind for c in columns if c.kind != "fingerprint"]):
+    every_kind = tuple(dict.fromkeys(c.kind for c in columns if c.kind != "fingerprint"))
+    for kinds in dict.fromkeys([("prediction",), every_kind]):
         # The outputs get names that can clash with nothing, neither each other nor the table's columns.
         asked = [column for column in columns if column.kind in kinds]
         shape = replace(

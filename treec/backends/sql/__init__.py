@@ -14,6 +14,7 @@ from treec.backends.sql.scoring import Scoring
 from treec.backends.sql.segments import where_clauses
 from treec.backends.sql.spelling import table_name
 from treec.errors import TreecError, listed, show, suggest
+from treec.ir.validate_ensembles import NO_SINGLE_RULE
 from treec.passes.output_names import every_column
 
 _SCORING = ("outputs", "columns", "rename")
@@ -58,6 +59,8 @@ def emit(
         ref=ref,
         source=source,
     )
+    if model.ensemble and form in ("where", "monitor"):
+        raise TreecError(f"{NO_SINGLE_RULE} The form {show(form)} needs one tree: distill the ensemble.")
     engine = find_dialect(dialect, max_bytes)
     if "columns" not in FORMS[form]:
         columns = ()

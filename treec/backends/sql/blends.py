@@ -8,12 +8,11 @@ from treec import ir
 from treec.backends.sql.cases import Piece, set_apart
 from treec.backends.sql.conditions import Conditions
 from treec.backends.sql.dialects import Dialect
+from treec.backends.sql.extremes import best, extreme
 from treec.backends.sql.spelling import literal
 from treec.errors import TreecError
 from treec.passes.blend import Mixture, Part, lightness, lower_blends, pairwise
 from treec.trampoline import Recursive, run
-
-_MOST_ARGUMENTS = 100  # SQLite takes 127
 
 
 class _Term(NamedTuple):
@@ -94,18 +93,6 @@ class Blends:
         total = run(visit(self.blending.root))
         return f"({total.piece.text})" if total else zero
 
-    def best(self, merits: Sequence[str], results: Sequence[str]) -> str:
-        """The result that goes with the highest merit, the first on a tie."""
-        if len(merits) == 1:
-            return results[0]
-        if len(merits) == 2:
-            return f"CASE WHEN {merits[0]} >= {merits[1]} THEN {results[0]} ELSE {results[1]} END"
-        highest = self._extreme(self._dialect.greatest, [Piece(merit, 0) for merit in merits], ", ").text
-        arms = "".join(
-            f"  WHEN {merit} THEN {result}\n" for merit, result in zip(merits[:-1], results, strict=False)
-        )
-        return f"CASE {highest}\n{arms}  ELSE {results[-1]}\nEND"
-
     def rule_number(self, merits: Sequence[str]) -> str:
         """From 1: the heaviest rule reached that has the mixed label, or failing that the heaviest.
 
@@ -113,7 +100,9 @@ class Blends:
         """
         key = self._least_key(None).text
         if len(merits) > 1:
-            agreeing = self.best(merits, [self._least_key(code).text for code in range(len(merits))])
+            agreeing = best(
+                self._dialect, merits, [self._least_key(code).text for code in range(len(merits))]
+            )
             key = f"{self._dialect.least}({key} + {self._beyond},\n{agreeing})"
         return f"{self._dialect.remainder.format(key, self._n_rules)} + 1"
 
@@ -136,19 +125,8 @@ class Blends:
                     blended = str(self._lightness(part) + part.node)
                     gate = self._gate(mixture, part, blended, str(part.node), unreached)
                     keys.append(Piece(gate, len(gate)))
-            return [self._extreme(self._dialect.least, keys)] if keys and level % self._stride == 0 else keys
+            takes_least = keys and level % self._stride == 0
+            return [extreme(self._dialect, self._dialect.least, keys)] if takes_least else keys
 
         found = run(visit(self.blending.root, 0))
         return found[0] if found else Piece(unreached, 0)
-
-    def _extreme(self, function: str, pieces: list[Piece], separator: str = ",\n") -> Piece:
-        def call(arguments: list[Piece]) -> Piece:
-            if len(arguments) == 1:
-                return set_apart(self._dialect, arguments[0])
-            text = f"{function}({separator.join(argument.text for argument in arguments)})"
-            return set_apart(self._dialect, Piece(text, sum(argument.size for argument in arguments)))
-
-        most = 8 if self._dialect.piece else _MOST_ARGUMENTS
-        while len(pieces) > most:
-            pieces = [call(pieces[at : at + most]) for at in range(0, len(pieces), most)]
-        return call(pieces)

@@ -62,6 +62,7 @@ class Dialect:
     least: str = "LEAST"
     remainder: str = "MOD({}, {})"
     logarithm: str = "LN"
+    exponential: str = "EXP({})"
     first_rows: str = "SELECT * FROM {table} LIMIT {count}"
     create_view: str = "CREATE OR REPLACE VIEW"
 
@@ -177,6 +178,7 @@ _CLICKHOUSE = Dialect(
         f"Nullable({name})"
         for name in ("Float64", "Int64", "String", "Bool", "Date32", "DateTime64(6, 'UTC')")
     ),
+    exponential="pow(e(), {})",  # its exp is right to 12 digits only
     max_bytes=262_144,
     max_tests=7_500,  # a query has 50,000 syntax elements at most
 )

@@ -77,6 +77,7 @@ class Job:
             fingerprint=self.fingerprint,
             dialect=dialect.name,
             blends=model.blends,
+            ensemble=model.ensemble,
             label_end=dialect.label_end if str in map(value_type, model.used_inputs) else "",
             zoned_type=dialect.session_zone,
             temporal=inert(listed(self.binding.columns_of(temporal)).replace('"', "")),
@@ -88,6 +89,8 @@ class Job:
         dialect = self.dialect
         statement = self.shrunk(statement)
         remedy = 'Train a smaller tree with max_leaves, ask for outputs="prediction" alone, or use no blends.'
+        if self.model.ensemble:
+            remedy = "Train fewer or smaller trees with n_trees and max_leaves, or distill them into one."
         if (size := len(statement.encode())) > dialect.max_bytes:
             raise TreecError(
                 f"This SQL has {size:,} bytes, and {dialect.name} takes {dialect.max_bytes:,}. {remedy} "

@@ -14,11 +14,12 @@ from treec.backends.sql.job import Job
 from treec.backends.sql.query import output_alias, with_source
 from treec.backends.sql.spelling import block, indented, inline_table, literal
 from treec.errors import TreecError, show
+from treec.ir import Method
 from treec.passes.interpret import Answer, Interpreter, Row
 from treec.passes.output_names import OutputColumn
 from treec.passes.probes import probe_rows, thinned
 
-TOLERANCE = 1e-12  # of a blend's probabilities; all else is compared exactly
+TOLERANCE = 1e-12
 PROBE_NUMBER = "probe_number_"
 
 _MOST_PROBES = 20_000
@@ -56,6 +57,13 @@ def probe_table(job: Job, rows: Sequence[Row], more: Mapping[str, Sequence[ir.Va
     heads = [(name, sort) for name, (sort, _) in columns.items()]
     table = inline_table(dialect, heads, [list(row) for row in zip(*spelled, strict=True)])
     return block(dialect.opaque.format(table))
+
+
+def is_approximate(model: ir.Model, column: OutputColumn) -> bool:
+    """Whether it may be off by TOLERANCE, or by that share of a value above 1. All else is exact."""
+    if model.ensemble and model.ensemble.method in (Method.EXP, Method.LOGISTIC, Method.SOFTMAX):
+        return column.kind == "proba" or (column.kind == "prediction" and not model.outputs[0].labels)
+    return model.blends and column.kind == "proba"
 
 
 def expected_value(column: OutputColumn, answer: Answer, fingerprint: str) -> ir.Label | float:
@@ -103,6 +111,7 @@ def _agreement(job: Job, column: OutputColumn, expected: str, example: object) -
     found, wanted = f"scored.{output_alias(job.dialect, column)}", f"scored.{expected}"
     if isinstance(example, str):
         return f"{job.dialect.text.format(x=found)} = {job.dialect.text.format(x=wanted)}"
-    if column.kind == "proba" and job.model.blends:
-        return f"ABS({found} - {wanted}) <= {literal(job.dialect, TOLERANCE)}"
+    if is_approximate(job.model, column):
+        scale = f"CASE WHEN {wanted} > 1 THEN {wanted} ELSE 1 END"
+        return f"ABS({found} - {wanted}) <= {literal(job.dialect, TOLERANCE)} * {scale}"
     return f"{found} = {wanted}"

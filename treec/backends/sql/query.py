@@ -102,13 +102,20 @@ class Query:
 
     def close(self, expression: str) -> str:
         """An expression that reads inputs, made fit to stand in the SELECT list."""
-        if self.staging != "scalar" or not self._read:
+        if self.staging != "scalar" or not (self._read or self._stages):
             return expression
-        return block(f"SELECT {expression}\nFROM {block(_select(_aliased(self._input_stage())))}")
+        source = [f"FROM {block(_select(_aliased(self._input_stage())))}"] if self._read else []
+        for _, stage in self._stages:
+            # The OFFSET keeps the planner from copying the stage to each use.
+            source = [f"FROM {block(_select(_aliased(stage), *source, 'LIMIT -1 OFFSET 0'))}"]
+        return block(f"SELECT {expression}\n{source[0]}")
 
-    def once(self, stage: str, expressions: Mapping[str, str]) -> list[str]:
-        """How to refer to each expression. Where the dialect allows, it is computed once, in a new stage."""
-        if not self.has_stages:
+    def once(self, stage: str, expressions: Mapping[str, str], scalar: bool = False) -> list[str]:
+        """How to refer to each expression. Where the dialect allows, it is computed once, in a new stage.
+
+        With `scalar`, the stage may also go inside `close`, where it can read only the stage before it.
+        """
+        if not expressions or not (self.has_stages or (scalar and self.staging == "scalar")):
             return list(expressions.values())
         *names, alias = self._new_names([*expressions, stage])
         self._stages.append((alias, dict(zip(names, expressions.values(), strict=True))))
@@ -120,19 +127,21 @@ class Query:
         spelled = [[spelling.literal(dialect, value) for value in column] for column in columns.values()]
         if not columns:
             return number, []
-        if dialect.array:
-            return number, [dialect.array.format(items=_wrapped(items), index=number) for items in spelled]
-        if not self.table:
-            arms = (
-                "".join(f"  WHEN {n} THEN {item}\n" for n, item in enumerate(items, 1)) for items in spelled
-            )
-            return number, [f"CASE {indented(number)}\n{text}END" for text in arms]
+        if dialect.array or not self.table:
+            return number, [self.element(number, items) for items in spelled]
         alias, key, *names = self._new_names(["answers", "number", *columns])
         types = [type(column[0]) for column in columns.values()]
         rows = [[str(n), *row] for n, row in enumerate(zip(*spelled, strict=True), 1)]
         table = spelling.inline_table(dialect, [(key, int), *zip(names, types, strict=True)], rows)
         self._joins.append(f"LEFT JOIN {block(table)} AS {alias} ON {key} = {number}")
         return number if self.has_stages else key, names
+
+    def element(self, number: str, items: Sequence[str]) -> str:
+        """The item at a number from 1."""
+        if self.dialect.array:
+            return self.dialect.array.format(items=_wrapped(items), index=number)
+        arms = "".join(f"  WHEN {n} THEN {item}\n" for n, item in enumerate(items, 1))
+        return f"CASE {indented(number)}\n{arms}END"
 
     def select(self, passed: Sequence[str] | None, outputs: Mapping[str, str]) -> str:
         """`passed` are expressions over the table, or None for all its columns; `outputs` go by alias.
@@ -144,7 +153,7 @@ class Query:
         scalar    there are none, but each expression reads its inputs once, in a subquery of its own;
         inline    there are none.
         """
-        dialect, stages = self.dialect, self._stages
+        dialect, stages = self.dialect, self._stages if self.has_stages else []
         if self._read and self.has_stages:
             stages = [("inputs_", self._input_stage()), *stages]
         head, every_column, sources = [], "t.*", [f"FROM {self.table} AS t"]

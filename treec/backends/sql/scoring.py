@@ -7,6 +7,8 @@ from treec.backends.identifiers import inert
 from treec.backends.sql.blends import Blends
 from treec.backends.sql.cases import write_case
 from treec.backends.sql.conditions import Conditions
+from treec.backends.sql.ensembles import Ensembles
+from treec.backends.sql.extremes import best
 from treec.backends.sql.query import Column, Query
 from treec.backends.sql.spelling import indented, literal, type_name
 from treec.passes import outcomes
@@ -25,6 +27,18 @@ class Scoring:
 
     def expressions(self, columns: Sequence[OutputColumn]) -> list[str]:
         model = self._model
+        scored = [column for column in columns if column.kind != "fingerprint"]
+        if not scored:
+            found = {}
+        elif model.ensemble:
+            found = Ensembles(model, model.ensemble, self._query, self._conditions).expressions(scored)
+        else:
+            found = (self._with_blends if model.blends else self._plain)(self._tables(scored))
+        return [found.get(column) or literal(self._dialect, fingerprint(model)) for column in columns]
+
+    def _tables(self, columns: Sequence[OutputColumn]) -> dict[OutputColumn, Column]:
+        """Each column's value by rule."""
+        model = self._model
         chances = {
             slot: outcomes.probabilities(model, slot)
             for slot in {c.slot for c in columns if c.kind == "proba"}
@@ -35,10 +49,9 @@ class Scoring:
                 tables[column] = outcomes.values(model, column.slot)
             elif column.kind == "proba":
                 tables[column] = [vector[column.code] for vector in chances[column.slot]]
-            elif column.kind == "rule":
+            else:
                 tables[column] = [leaf.id for leaf in model.leaves]
-        found = {} if not tables else self._with_blends(tables) if model.blends else self._plain(tables)
-        return [found.get(column) or literal(self._dialect, fingerprint(model)) for column in columns]
+        return tables
 
     def rule_number(self) -> str:
         """The position in the file, from 1, of the rule that is reported."""
@@ -106,7 +119,9 @@ class Scoring:
         for column in mixed:
             if column.kind == "prediction" and output.labels:
                 merits = [totals[entry] for entry in self._merit_entries(blends)]
-                blended = blends.best(merits, [literal(self._dialect, label) for label in output.labels])
+                blended = best(
+                    self._dialect, merits, [literal(self._dialect, label) for label in output.labels]
+                )
             else:
                 blended = totals[column.code]
             found[column] = _coalesce(found[column], query.close(blended))

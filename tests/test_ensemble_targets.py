@@ -1,0 +1,131 @@
+"""Ensembles as SQL and as Python, against the interpreter."""
+
+import random
+from functools import cache
+from pathlib import Path
+
+import pytest
+import sqlglot
+from engines import ENGINES, on
+from random_ensembles import random_ensemble
+from random_models import bushy_model, random_rows
+from test_conformance import SLOW, assert_agrees, assert_agrees_on_a_table
+from test_generated_python import loaded
+
+import treec
+from treec import ir
+from treec.passes.interpret import Interpreter
+
+CREDIT = Path(__file__).parents[1] / "examples" / "credit" / "credit_g.csv"
+# Added pairwise the scores give 0, and from left to right 2.8e-17.
+NEAR_TIE = ["0.1", "0.1", "0.1", "-0.1", "-0.2"]
+
+
+def boosted(n_trees, leaves):
+    rng = random.Random(0)
+    trees = [bushy_model(leaves, seed) for seed in range(n_trees)]
+    for leaf in (leaf for tree in trees for leaf in tree.leaves):
+        leaf.decisions = (ir.Decision(rng.gauss(0, 0.1)),)
+    members = tuple(ir.Member(f"T{number}", tree.root) for number, tree in enumerate(trees, 1))
+    ensemble = ir.Ensemble(ir.Method.LOGISTIC, members, 0.25)
+    return treec.Model(ir.Model("boosted", trees[0].inputs, trees[0].outputs, ensemble))
+
+
+@cache
+def trained(algorithm, n_trees):
+    return treec.train(CREDIT, "class", algorithm=algorithm, n_trees=n_trees, threads=1)
+
+
+def test_random_ensembles(engine):
+    for seed in range(10 if engine.dialect in SLOW else 15):
+        assert_agrees(random_ensemble(seed, leaves=4), engine)
+
+
+@on(*(name for name in ENGINES if name != "bigquery"))  # ZetaSQL stores nothing
+@pytest.mark.parametrize("seed", [0, 3, 4])
+def test_random_ensembles_on_a_stored_table(engine, seed):
+    assert_agrees_on_a_table(random_ensemble(seed, trees=5, leaves=4, awkward=False), engine)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_generated_python_matches_the_interpreter(seed):
+    model = random_ensemble(seed)
+    module, interpreter = loaded(treec.Model(model)), Interpreter(model)
+    for row in random_rows(model, 30, seed, fractions=True):
+        _, (value,), (chances,) = interpreter.answer(row)
+        scored = module.score(row)
+        assert module.predict(row) == scored["prediction"] == value
+        assert list(scored.get("proba", {}).values()) == pytest.approx(chances, abs=1e-15)
+
+
+@on("postgres", "spark", large=["duckdb", "sqlite"])
+def test_500_boosted_trees(engine):
+    assert_agrees(boosted(500, 16), engine)
+
+
+@on("postgres", "spark", large=["duckdb", "sqlite"])
+def test_a_forest_of_100_trees(engine):
+    assert_agrees(trained("forest", 100), engine, data=CREDIT, sample=100)
+
+
+@on("postgres", large=["sqlite"])
+def test_more_trees_than_a_select_has_columns(engine):
+    assert_agrees(boosted(2100, 2), engine)
+
+
+@on("sqlite")
+def test_verify_and_the_test_query_catch_a_regrouped_sum(engine, tmp_path):
+    trees = "".join(
+        f"tree T{number}:\n  when x > 0:\n    R1: score = {score}\n  otherwise:\n    R2: score = 1\n"
+        for number, score in enumerate(NEAR_TIE, 1)
+    )
+    model = treec.parse(f"treec 1\nmodel m\ninput x: number\noutput y: boolean\ncombine logistic\n{trees}")
+    select, proof = (model.compile("sql", dialect="sqlite", form=form) for form in ("select", "test"))
+    assert engine.rows(proof) == []
+    assert engine.rows(proof.replace("(T3_ + T4_)", "T3_ + T4_"))
+    (tmp_path / "a.sql").write_text(select.replace("(T3_ + T4_)", "T3_ + T4_"))
+    assert "prediction is 1, and should be false" in str(treec.verify(model, sql=tmp_path / "a.sql"))
+
+
+@on("duckdb", "sqlite", "postgres")
+@pytest.mark.parametrize("seed", [0, 2, 4])
+def test_the_expression_and_the_test_query(engine, seed):
+    model = treec.Model(random_ensemble(seed, trees=5, leaves=3, awkward=False))
+    proof = model.compile("sql", dialect=engine.dialect, form="test")
+    assert engine.rows(proof) == []
+    expression = model.compile("sql", dialect=engine.dialect, form="expression")
+    rows = engine.rows(
+        f"SELECT prediction, {expression} FROM ({proof.rpartition('WHERE CASE')[0]}) AS probes"
+    )
+    assert rows
+    assert all(selected == expressed for selected, expressed in rows)
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres", "spark", "trino", "snowflake", "sqlserver"])
+def test_each_tree_is_written_once_for_several_outputs(dialect):
+    model = trained("forest", 3)
+    label, more = (
+        model.compile("sql", dialect=dialect, outputs=o) for o in ("prediction", "prediction,proba")
+    )
+    assert label.count("duration_ ") == more.count("duration_ ") > 1
+
+
+@pytest.mark.parametrize("dialect", ["snowflake", "redshift", "tsql"])
+def test_dialects_that_never_ran_parse_with_sqlglot(dialect):
+    for seed in range(5):
+        sql = treec.Model(random_ensemble(seed, trees=3, leaves=3)).compile("sql", dialect=dialect)
+        assert isinstance(sqlglot.parse_one(sql, read=dialect), sqlglot.exp.Select)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"form": "where"}, "No single rule"),
+        ({"form": "monitor"}, "No single rule"),
+        ({"outputs": "rule"}, "No single rule"),
+        ({"max_bytes": 100}, "fewer or smaller trees"),
+    ],
+)
+def test_refusals_name_the_remedy(options, message):
+    with pytest.raises(treec.TreecError, match=message):
+        boosted(2, 2).compile("sql", **options)
