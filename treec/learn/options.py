@@ -19,8 +19,10 @@ ALGORITHMS = {
     "forest": "bagging",
     "boost": "boosting",
     "distill": "distill",
+    "bayes": "bayes.learner",
 }
 _ENSEMBLES = ("bagging", "forest", "boost")
+_BAYES = ("bayes",)
 IMPURITY_CRITERIA = ("gini", "entropy", "error", "twoing", "gain_ratio", "theta", "delta", "squared_error")
 TEST_CRITERIA = ("pearson", "likelihood_ratio", "f_test")
 
@@ -165,10 +167,18 @@ OPTIONS = {
     "bins": Option(_whole(2, 256), "whole", "Into how many intervals CHAID cuts a number."),
     "bonferroni": Option(_flag, "flag", "Whether CHAID adjusts p-values for merging."),
     "resplit": Option(_flag, "flag", "Whether CHAID may split merged groups again."),
-    "n_trees": Option(_whole(1, 10_000), "whole", "The trees in an ensemble.", only=(*_ENSEMBLES, "distill")),
+    "n_trees": Option(_whole(1, 10_000), "whole", "The trees in an ensemble.", only=(*_ENSEMBLES, "distill", *_BAYES)),
     "base": _choice(SINGLE_TREES, "The learner of each tree.", only=_ENSEMBLES),
     "max_columns": Option(_whole(1), "whole", "The columns that a forest draws per split.", only=("forest",)),
     "teacher": Option(_model, "model", "The model to imitate. Default: a forest.", False, only=("distill",)),
+    "tree_prior": _choice(("depth", "size"), "What the prior on trees goes by.", only=_BAYES),
+    "split_chance": Option(_number(1e-9, 0.999), "number", "The prior chance of a first split.", only=_BAYES),
+    "split_decay": Option(_number(high=100), "number", "How fast that chance falls with depth.", only=_BAYES),
+    "expected_leaves": Option(_number(above=True), "number", "The mean of the prior on size.", only=_BAYES),
+    "chains": Option(_whole(1, 1000), "whole", "How many times the search restarts.", only=_BAYES),
+    "steps": Option(_whole(1, 10**9), "whole", "The moves that each chain proposes.", only=_BAYES),
+    "credible_level": Option(_number(0.5, 0.9999), "number", "Of the rules' intervals.", only=_BAYES),
+    "average": Option(_flag, "flag", "Whether to average trees drawn from the posterior.", only=_BAYES),
     "weights": Option(_any, "text", "A column of row weights."),
     "costs": Option(_COSTS, "costs", "ACTUAL:DECIDED=COST, where that is not 1.", recorded=False),
     "priors": Option(_PRIORS, "priors", 'LABEL=SHARE for each class, or "equal".'),

@@ -1,0 +1,1 @@
+"""Bayesian CART: chains of trees that sample their posterior."""
