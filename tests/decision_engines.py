@@ -52,7 +52,8 @@ def pmml():
         model = Model.fromString(text)
         results = json.loads(model.predict(as_json(rows)))
         for row, result in zip(json.loads(as_json(rows[-20:])), results[-20:], strict=True):
-            assert model.predict(row)["rule"] == result["rule"], row  # a dict takes another path
+            name = "rule" if "rule" in result else "prediction"
+            assert model.predict(row)[name] == result[name], row  # a dict takes another path
         return results
 
     yield score

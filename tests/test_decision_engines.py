@@ -5,6 +5,7 @@ from functools import cache
 import decision_engines
 import pytest
 import reference
+from random_ensembles import random_ensemble
 from random_models import bushy_model, chain_model, random_model, random_rows
 from samples import CREDIT_LIMIT, edited
 from small_models import Writer, every_row, joined, policy_list
@@ -85,6 +86,32 @@ def test_large_models(agrees):
     agrees(treec.parse(joined(*policy_list(100))).ir)
     agrees(bushy_model(300))
     agrees(chain_model(300))
+
+
+def test_ensembles_in_pmml():
+    """Many of these rows are near ties, which only the order of adding decides."""
+    kinds = [kind for kind in Kind if kind is not Kind.TIMESTAMP]
+    models = [random_ensemble(seed, kinds=kinds, huge=False) for seed in range(40)]
+    cases = [(model, random_rows(model, 150)) for model in models if not model.outputs[0].costs]
+    if reference.SETS:
+        frame, target = reference.load("titanic_passengers")
+        rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+        cases += [(treec.train(frame, target, name, n_trees=10).ir, rows) for name in ("forest", "boost")]
+    with decision_engines.pmml() as score:
+        for model, rows in cases:
+            labels, judge = model.outputs[0].labels, Interpreter(model)
+            outputs = "prediction,fingerprint" + ",proba" * bool(labels)
+            given = [{part.name: row[part.name] for part in model.used_inputs} for row in rows]
+            results = score(treec.Model(model).compile("pmml", outputs=outputs), given)
+            names = [column.name for column in output_columns(model, outputs)]
+            for answer, result in zip(map(judge.answer, rows), results, strict=True):
+                assert sorted(result) == sorted(names)
+                decided, _, *chances = map(result.get, names)
+                assert chances == pytest.approx(answer.probabilities[0], abs=1e-12)
+                is_exact = labels or model.ensemble.method in ("sum", "average")
+                assert decided == (
+                    answer.values[0] if is_exact else pytest.approx(answer.values[0], rel=1e-12)
+                )
 
 
 def test_one_rule(agrees):

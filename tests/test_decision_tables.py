@@ -91,3 +91,9 @@ def test_what_cannot_be_exact_is_refused(target, old, new, remedy):
     model = treec.parse(CREDIT_LIMIT.replace(old, new))
     with pytest.raises(treec.TreecError, match=remedy):
         model.compile(target)
+
+
+def test_pmml_refuses_an_ensemble_with_costs():
+    head = "treec 1\nmodel m\noutput y: boolean costs {true: {false: 5}}\n"
+    with pytest.raises(treec.TreecError, match="Compile to sql or python"):
+        treec.parse(head + "combine average\ntree T:\n  R: y = true").compile("pmml")

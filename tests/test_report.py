@@ -12,6 +12,7 @@ from click.testing import CliRunner
 from pictured import CREDIT, ENSEMBLE, LOANS, TRAINED, marked_up
 from random_models import bushy_model, random_model
 from samples import CREDIT_LIMIT
+from small_models import joined, policy_list
 
 import treec
 from treec import ir
@@ -170,6 +171,12 @@ def test_bad_options_write_nothing(tmp_path, options, cause):
     result = report(LOANS, *options, "-o", tmp_path / "loans.html")
     assert (result.exit_code, list(tmp_path.iterdir())) == (2, [])
     assert cause in result.output
+
+
+def test_a_long_list_of_overlapping_rules_leaves_out_their_sql():
+    text = words(treec.report(treec.parse(joined(*policy_list(300)))).html)
+    assert "unless any of 200 earlier conditions holds" in text
+    assert "Their SQL is too long to list" in text
 
 
 def test_too_many_rules():

@@ -76,6 +76,11 @@ def refit(
     checked({name: value for name, value in options.items() if name != "algorithm"})
     text = {name: options.pop(name) for name in TextFormat.__annotations__ if name in options}
     rules, parts = _rules(model), names(regrow)
+    if rules.ensemble:
+        raise TreecError(
+            "An ensemble's trees were grown on samples and weights that its file does not record, so its "
+            "counts cannot be renewed. Train it again, or score it on the new rows with treec evaluate."
+        )
     if parts and (add or relabel or keep):
         raise TreecError("Regrowing leaves the other rules untouched. Add or relabel in a run of its own.")
     if not parts and (stray := options.keys() - {"weights", "threads"}):

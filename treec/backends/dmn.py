@@ -14,7 +14,7 @@ from treec.backends.engines import (
     credit,
     exact_in_doubles,
     positional,
-    refuse_blends,
+    refuse_all_but_one_rule,
     xml,
 )
 from treec.backends.templating import render
@@ -34,7 +34,7 @@ def emit(
     model: ir.Model, *, outputs: Outputs = DEFAULT_OUTPUTS, rename: Mapping[str, str] | None = None
 ) -> str:
     """`rename` also takes inputs, since not every column's name is a FEEL name."""
-    refuse_blends(model, "DMN")
+    refuse_all_but_one_rule(model, "DMN")
     inputs, table, rename = model.used_inputs, flatten(model), dict(rename or {})
     names = [rename.pop(declared.name, declared.name) for declared in inputs]
     _check_names(inputs, names)

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from treec import ir
-from treec.errors import TreecError, show
+from treec.errors import TreecError, counted, show
 from treec.passes import outcomes
 from treec.passes.fingerprint import fingerprint
 from treec.passes.output_names import output_columns
@@ -32,6 +32,15 @@ def refuse_blends(model: ir.Model, target: str) -> None:
         raise TreecError(
             f"This model blends several rules for a row with gaps, and {target} fires one rule. Remove "
             'the "blend" lines, train with --missing majority, or compile to sql or python.'
+        )
+
+
+def refuse_all_but_one_rule(model: ir.Model, target: str) -> None:
+    refuse_blends(model, target)
+    if model.ensemble:
+        raise TreecError(
+            f"This model adds up {counted(len(model.trees), 'tree')}, and {target} fires one rule. Compile "
+            "to sql, python or pmml, or train one tree like it with --algorithm distill --teacher MODEL."
         )
 
 

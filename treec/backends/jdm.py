@@ -10,7 +10,14 @@ from typing import Any
 
 from treec import ir
 from treec.backends.cells import CellWriter
-from treec.backends.engines import DEFAULT_OUTPUTS, Outputs, answers, credit, positional, refuse_blends
+from treec.backends.engines import (
+    DEFAULT_OUTPUTS,
+    Outputs,
+    answers,
+    credit,
+    positional,
+    refuse_all_but_one_rule,
+)
 from treec.errors import TreecError, show
 from treec.ir import Kind
 from treec.passes.flatten import flatten
@@ -23,7 +30,7 @@ _ISO_TEXT = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
 def emit(
     model: ir.Model, *, outputs: Outputs = DEFAULT_OUTPUTS, rename: Mapping[str, str] | None = None
 ) -> str:
-    refuse_blends(model, "JDM")
+    refuse_all_but_one_rule(model, "JDM")
     inputs, table, results = model.used_inputs, flatten(model), answers(model, outputs, rename)
     for result in results:
         if (plain := result.name.replace(".", "_").strip()) != result.name:

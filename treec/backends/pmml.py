@@ -1,17 +1,19 @@
-"""PMML 4.4: a TreeModel whose leaves carry the rules' ids.
+"""PMML 4.4: a TreeModel whose leaves carry the rules' ids, or for an ensemble a chain of them.
 
 PMML calls a test of a missing value unknown. With no negation in the predicates and the strategy
 "none", unknown acts as false, which is the logic of the rules language.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
+from functools import partial
 
 from treec import ir
 from treec.backends.clauses import Clause, clauses
 from treec.backends.engines import (
     DEFAULT_OUTPUTS,
+    Answer,
     Outputs,
     answers,
     credit,
@@ -19,25 +21,31 @@ from treec.backends.engines import (
     refuse_blends,
     xml,
 )
+from treec.backends.pmml_sums import write_sums
 from treec.backends.templating import render
 from treec.errors import TreecError, printable, show
 from treec.ir import Kind, Op
 from treec.passes import outcomes
+from treec.passes.combining import Combination
+from treec.passes.fingerprint import fingerprint
 from treec.passes.lower import lower
 from treec.passes.lowered import Branch, Guard, Test, Tree, chain
+from treec.passes.output_names import OutputColumn, output_columns
 
 _OPERATORS = {Op.LT: "lessThan", Op.LE: "lessOrEqual", Op.GT: "greaterThan", Op.GE: "greaterOrEqual"}
 _PLAIN_ITEM = re.compile(r'[^\s"\\]+( [^\s"\\]+)*')  # what an Array holds with no escapes
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "double"}
 
 
-def emit(
-    model: ir.Model, *, outputs: Outputs = DEFAULT_OUTPUTS, rename: Mapping[str, str] | None = None
-) -> str:
+def emit(model: ir.Model, *, outputs: Outputs | None = None, rename: Mapping[str, str] | None = None) -> str:
     _refuse(model)
     inputs, target = model.used_inputs, model.outputs[0]
     taken = [target.name, *(declared.name for declared in inputs)]
-    results = answers(model, outputs, rename, taken[1:])
+    results: Sequence[Answer | OutputColumn]
+    if model.ensemble:
+        results = output_columns(model, "prediction" if outputs is None else outputs, rename, taken[1:])
+    else:
+        results = answers(model, DEFAULT_OUTPUTS if outputs is None else outputs, rename, taken[1:])
     taken += [result.name for result in results]
     fields = [
         (
@@ -52,9 +60,9 @@ def emit(
         for declared in inputs
     ]
     days = {part.name: _free(f"{part.name} as yyyymmdd", taken) for part in inputs if part.kind is Kind.DATE}
-    writer = _TreeWriter(model, [days.get(declared.name, declared.name) for declared in inputs])
-    return render(
-        "pmml.j2",
+    tested = [days.get(declared.name, declared.name) for declared in inputs]
+    page = partial(
+        render,
         xml=xml,
         name=printable(model.name),
         credit=credit(model),
@@ -64,14 +72,37 @@ def emit(
         target_type=_target_type(target),
         labels=list(map(_value, target.labels)),
         results=results,
+    )
+    if model.ensemble:
+        return page("pmml_ensemble.j2", **_chain(model, model.ensemble, tested, [*taken, *tested]))
+    return page(
+        "pmml.j2",
         rule_field=next((result.name for result in results if result.kind == "rule"), None),
         reasons=[(leaf.id, leaf.reason) for leaf in model.leaves if leaf.reason is not None],
-        nodes=writer.lines(lower(model)),
+        nodes=_TreeWriter(model, tested).lines(lower(model)),
     )
+
+
+def _chain(model: ir.Model, ensemble: ir.Ensemble, tested: list[str], taken: list[str]) -> dict[str, object]:
+    combination, votes = Combination(model, ensemble), bool(model.trees[0].outputs[0].labels)
+    trees = [
+        {
+            "name": tree.name,
+            "fields": tested,
+            "nodes": _TreeWriter(tree, tested, None if votes else [own[0] for own in terms]).lines(
+                lower(tree)
+            ),
+        }
+        for tree, terms in zip(model.trees, combination.terms, strict=True)
+    ]
+    sums = write_sums(model, combination, lambda name: _free(name, taken))
+    return {"trees": trees, "votes": votes, "sums": sums, "fingerprint": fingerprint(model)}
 
 
 def _refuse(model: ir.Model) -> None:
     refuse_blends(model, "PMML")
+    if model.ensemble and model.outputs[0].costs:
+        raise TreecError("PMML cannot weigh an ensemble's costs exactly. Compile to sql or python.")
     if len(model.outputs) > 1:
         raise TreecError(
             "A PMML tree decides one output. Keep one in the rule file, or compile to jdm or dmn."
@@ -109,7 +140,9 @@ def _value(value: ir.Value) -> str:
 
 
 class _TreeWriter:
-    def __init__(self, model: ir.Model, fields: list[str]) -> None:
+    def __init__(self, model: ir.Model, fields: list[str], scores: list[float] | None = None) -> None:
+        """`scores` stand in for the rules' own decisions."""
+        self._scores = scores or outcomes.values(model, 0)
         self._model, self._fields = model, list(map(xml, fields))
         self._chances = outcomes.probabilities(model, 0)
 
@@ -134,7 +167,7 @@ class _TreeWriter:
 
     def _head(self, rule: int) -> str:
         leaf = self._model.leaves[rule]
-        return f'<Node id="{xml(leaf.id)}" score="{xml(_value(leaf.decisions[0].value))}">'
+        return f'<Node id="{xml(leaf.id)}" score="{xml(_value(self._scores[rule]))}">'
 
     def _distribution(self, rule: int) -> list[str]:
         counts = self._model.leaves[rule].decisions[0].counts

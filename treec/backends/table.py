@@ -6,7 +6,7 @@ import re
 from functools import cache
 
 from treec import ir
-from treec.backends.engines import credit, positional, refuse_blends
+from treec.backends.engines import credit, positional, refuse_all_but_one_rule
 from treec.backends.markdown import escape, markdown_table
 from treec.backends.wording import Wording, say
 from treec.passes.flatten import flatten
@@ -33,7 +33,7 @@ def emit_markdown(model: ir.Model) -> str:
 
 
 def _table(model: ir.Model) -> list[list[str]]:
-    refuse_blends(model, "a decision table")
+    refuse_all_but_one_rule(model, "a decision table")
     inputs, table = model.used_inputs, flatten(model)
     phrase = cache(Wording(inputs, [model]).phrase)
 

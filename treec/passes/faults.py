@@ -64,13 +64,14 @@ class Inspector:
         self._dead: set[Way] = set()
         self._faults: list[Fault] = []
 
-    def faults(self) -> list[Fault]:
+    def faults(self, finds_gaps: bool = True) -> list[Fault]:
         root = build_blocks(self._model.root, self._translate, self._budget)
         stack = [(root, self._everywhere)] if isinstance(root, Block) else []
         while stack:
             block, space = stack.pop()
             stack += self._inspect(block, space)
-            self._find_gaps(block, space)
+            if finds_gaps:
+                self._find_gaps(block, space)
         return self._faults
 
     def _inspect(self, block: Block, space: Space) -> list[tuple[Block, Space]]:

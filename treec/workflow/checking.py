@@ -1,9 +1,9 @@
 """Check a model file, and word what is found."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from treec import ir
+from treec import ir, progress
 from treec.dsl.literals import write_name, write_value
 from treec.dsl.printer import inline_condition, write_settings
 from treec.dsl.source import Source
@@ -30,28 +30,42 @@ class Finding:
     message: str
     rules: tuple[str, ...] = ()  # the rules at fault
     taken_by: tuple[str, ...] = ()  # the rules that get the rows in question
+    tree: str | None = None  # of an ensemble
 
     @property
     def severity(self) -> str:
         return "note" if self.kind in _NOTES else "error"
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}:{self.column}: {self.severity}: {self.message} [{self.kind}]"
+        tree = "" if self.tree is None else f"Tree {write_name(self.tree)}: "
+        return f"{self.file}:{self.line}:{self.column}: {self.severity}: {tree}{self.message} [{self.kind}]"
 
 
 def check_model(model: ir.Model, source: Source) -> list[Finding]:
-    inspector = Inspector(model)
+    writer = _Writer(model, source)
+    findings = [*writer.expectations(), *writer.unused_inputs()]
+    if not model.ensemble:
+        findings[:0] = map(writer.fault, _faults(model, source))
+    else:
+        with progress.task("Checking", len(model.trees)) as advance:
+            for tree in model.trees:
+                # A learner chose where each of its trees sends a missing value.
+                faults = _faults(tree, source, finds_gaps=not model.learner)
+                findings += (replace(writer.fault(fault), tree=tree.name) for fault in faults)
+                advance(1)
+    return sorted(findings, key=lambda finding: (finding.line, finding.column))
+
+
+def _faults(tree: ir.Model, source: Source, finds_gaps: bool = True) -> list[Fault]:
+    inspector = Inspector(tree)
     try:
-        faults = inspector.faults()
+        return inspector.faults(finds_gaps)
     except TooComplexError:
         line, column = source.locate(inspector.at) if inspector.at else (1, 1)
         raise TreecError(
             f"{source.name}:{line}:{column}: The conditions up to here overlap in too many ways to check "
             f"exactly. {TOO_COMPLEX}"
         ) from None
-    writer = _Writer(model, source)
-    findings = [*map(writer.fault, faults), *writer.expectations(), *writer.unused_inputs()]
-    return sorted(findings, key=lambda finding: (finding.line, finding.column))
 
 
 def _series(items: Sequence[str], more: bool, word: str) -> str:
@@ -138,11 +152,10 @@ class _Writer:
                 wanted = (
                     write_settings(expected.values) if expected.rule is None else write_name(expected.rule)
                 )
-                message = (
-                    f"Expected {wanted}, but {write_name(answer.rule)} decides {write_settings(decided)}."
-                )
+                decider = write_name(answer.rule) if answer.rule else "the ensemble"
+                message = f"Expected {wanted}, but {decider} decides {write_settings(decided)}."
                 rules = [] if expected.rule is None else [expected.rule]
-                yield self._at(expected, "expectation", message, rules, [answer.rule])
+                yield self._at(expected, "expectation", message, rules, [answer.rule] * bool(answer.rule))
 
     def unused_inputs(self) -> Iterator[Finding]:
         used = {declared.name for declared in self._model.used_inputs}

@@ -22,6 +22,8 @@ _MOST_MARKDOWN = 60_000  # characters; GitHub cuts a comment at 65,536
 def _headline(diff: Diff) -> str:
     if diff.same:
         return "The models decide alike on every possible row."
+    if diff.by_examples:
+        return "The decision changes. An ensemble has too many regions to list, so rows stand for them."
     return f"The decision changes in {'' if diff.complete else 'at least '}{counted(diff.found, 'region')}."
 
 
@@ -31,12 +33,13 @@ def _unlisted(diff: Diff, shown: int) -> list[str]:
 
 def _verdict(diff: Diff, verdict: Verdict) -> str:
     decided = write_settings(dict(zip(diff.outputs, verdict.values, strict=True)))
-    return (
-        f"{decided if len(diff.outputs) > 1 else write_value(verdict.values[0])} ({write_name(verdict.rule)})"
-    )
+    rule = f" ({write_name(verdict.rule)})" if verdict.rule else ""
+    return f"{decided if len(diff.outputs) > 1 else write_value(verdict.values[0])}{rule}"
 
 
 def _conditions(region: ChangedRegion) -> list[tuple[str, str]]:
+    if region.where is None:
+        return []
     lines = [
         ("where", region.where or "every row"),
         *(("unless", part) for part in region.unless[:_MOST_EXCEPTIONS]),
@@ -92,12 +95,13 @@ def as_markdown(diff: Diff) -> str:
     counting = any(region.rows is not None for region in diff.regions)
     rows, size = [], 0
     for region in diff.regions:
-        where = "; unless ".join(text for _, text in _conditions(region))
-        cells = [_verdict(diff, region.old), _verdict(diff, region.new), where, _example(region)]
+        where = ["; unless ".join(text for _, text in _conditions(region))] * (not diff.by_examples)
+        cells = [_verdict(diff, region.old), _verdict(diff, region.new), *where, _example(region)]
         if (size := size + sum(map(len, cells)) + 40) > _MOST_MARKDOWN:
             break
         rows.append(cells + [f"{region.rows or 0:,}"] * counting)
-    blocks += _table(["Was", "Now", "Where", "Example"] + ["Rows"] * counting, rows, code=(0, 1, 2, 3))
+    header = ["Was", "Now", *["Where"] * (not diff.by_examples), "Example", *["Rows"] * counting]
+    blocks += _table(header, rows, code=(0, 1, 2, 3))
     return "\n".join(blocks + [f"{line}\n" for line in _unlisted(diff, len(rows))])
 
 
@@ -107,7 +111,7 @@ def _table(header: list[str], rows: list[list[str]], code: Sequence[int]) -> lis
 
 def as_json(diff: Diff) -> str:
     def side(verdict: Verdict) -> dict[str, Any]:
-        return {"rule": verdict.rule, "values": dict(zip(diff.outputs, verdict.values, strict=True))}
+        return {"rule": verdict.rule or None, "values": dict(zip(diff.outputs, verdict.values, strict=True))}
 
     document: dict[str, Any] = {"same": diff.same, "found": diff.found, "complete": diff.complete}
     document["regions"] = [

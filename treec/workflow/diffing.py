@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from treec import ir
@@ -12,6 +13,7 @@ from treec.dsl.printer import inline_condition
 from treec.errors import TreecError
 from treec.ir.validate import make_join
 from treec.passes.differences import Change, Comparer, Row, Verdict
+from treec.passes.ensemble_differences import EnsembleComparer
 from treec.passes.regions import Region
 from treec.passes.spaces import TooComplexError
 from treec.workflow.checking import TOO_COMPLEX
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from treec.workflow.impact import Impact
 
 DEFAULT_LIMIT = 50
+_MOST_EXAMPLES = 5
 _MOST_SOUGHT = 200
 _MOST_SOUGHT_WITH_DATA = 1_000  # more, since those with the most rows are listed first
 
@@ -31,7 +34,7 @@ class ChangedRegion:
 
     old: Verdict
     new: Verdict
-    where: str  # empty for every row
+    where: str | None  # empty for every row; None where an ensemble leaves only the example
     unless: list[str]  # a row that meets one of these is not in the region
     example: Row
     rows: int | None = None  # how many rows of the data went from the one rule to the other
@@ -44,11 +47,12 @@ class Diff:
     found: int = 0
     complete: bool = True  # False if there may be more regions than were found
     impact: "Impact | None" = None
+    by_examples: bool = False  # an ensemble's regions cannot be listed
 
     @property
     def same(self) -> bool:
         """Whether the models decide alike on every possible row."""
-        return not self.found
+        return self.complete and not self.found
 
 
 def diff_models(
@@ -63,15 +67,16 @@ def diff_models(
     if table is None and target is not None:
         raise TreecError("A target needs data. Give the table that holds it.")
     diff = Diff(tuple(output.name for output in old.outputs))
-    comparer = Comparer(old, new)
-    changes = _search(comparer, diff, max(limit, _MOST_SOUGHT if table is None else _MOST_SOUGHT_WITH_DATA))
-    moved: Counter[tuple[str, str]] = Counter()
     if table is not None:
         from treec.workflow.impact import measure_impact
 
         diff.impact = measure_impact(old, new, table, target)
-        moved = diff.impact.by_rules
-        changes.sort(key=lambda change: -moved[change.old.rule, change.new.rule])
+    if old.ensemble or new.ensemble:
+        return _by_examples(EnsembleComparer(old, new), diff, limit)
+    comparer = Comparer(old, new)
+    changes = _search(comparer, diff, max(limit, _MOST_SOUGHT if table is None else _MOST_SOUGHT_WITH_DATA))
+    moved = diff.impact.by_rules if diff.impact else Counter()
+    changes.sort(key=lambda change: -moved[change.old.rule, change.new.rule])
     describe = cache(Wording(comparer.inputs, (old, new)).conditions)
 
     def text(cube: Iterable[tuple[int, Region]]) -> str:
@@ -86,6 +91,21 @@ def diff_models(
         unless = [text(cube.items()) for cube in change.space.exceptions()]
         diff.regions.append(
             ChangedRegion(change.old, change.new, where, unless, comparer.example(change), rows)
+        )
+    return diff
+
+
+def _by_examples(comparer: EnsembleComparer, diff: Diff, limit: int) -> Diff:
+    if comparer.is_proved_alike:
+        return diff
+    examples = islice(comparer.examples(), min(limit, _MOST_EXAMPLES))
+    diff.regions = [ChangedRegion(old, new, None, [], row) for old, new, row in examples]
+    diff.found, diff.complete, diff.by_examples = len(diff.regions), False, True
+    if not (diff.found or (diff.impact and diff.impact.changed)):
+        remedy = "No row of the data changes." if diff.impact else "Give --data to compare them on real rows."
+        raise TreecError(
+            "These models may or may not differ. An ensemble is proved equal only tree by tree, and these "
+            f"differ there, yet no row that was tried gets another decision. {remedy}"
         )
     return diff
 

@@ -14,6 +14,8 @@ from treec import ir
 from treec.arrays import Array
 from treec.backends.wording import Wording, say
 from treec.data.table import Table
+from treec.errors import TreecError
+from treec.ir.validate_ensembles import NO_SINGLE_RULE
 from treec.passes.lower import translate_tree
 from treec.passes.lowered import BLENDED, Branch, Guard, Test, Tree, tests
 from treec.passes.output_names import output_columns
@@ -28,6 +30,11 @@ _UNTESTED, _MISSING = -2, -1
 
 def explain_rows(model: ir.Model, table: Table) -> pd.DataFrame:
     """The decisions, then `rule`, `reason` and `conditions`, which holds a tuple of sentences."""
+    if model.ensemble:
+        raise TreecError(
+            f"{NO_SINGLE_RULE} For reasons, decide with one tree that imitates it: train with --algorithm "
+            "distill --teacher MODEL."
+        )
     paths, results = _Paths(model, table), Results(Evaluator(model))
     frame = pd.DataFrame(results.predictions(table, None))
     frame.columns = pd.Index([column.name for column in output_columns(model)])

@@ -12,7 +12,7 @@ from treec.data.binding import bind
 from treec.data.table import Table
 from treec.errors import TreecError, show
 from treec.passes.differences import paired_slots
-from treec.runtime.evaluator import Evaluator
+from treec.runtime.evaluator import Evaluator, Scores
 
 
 class Move(NamedTuple):
@@ -43,7 +43,7 @@ def measure_impact(old: ir.Model, new: ir.Model, table: Table, target: str | Non
     """Labels are read from `target`, or else from the columns named like the outputs."""
     if target is not None and len(old.outputs) > 1:
         raise TreecError("These models have several outputs. Name the columns of labels after them.")
-    before, after = Evaluator(old).score_rules(table), Evaluator(new).score_rules(table)
+    before, after = Evaluator(old).score(table), Evaluator(new).score(table)
     changed = np.zeros(len(table), bool)
     moves: list[Move] = []
     quality: list[Quality] = []
@@ -63,7 +63,9 @@ def measure_impact(old: ir.Model, new: ir.Model, table: Table, target: str | Non
         if target is not None or first.name in table.names:
             shared.name = first.name if target is None else target
             quality += _quality(table, shared, was, now)
-    rules = _pairs(before.rules[changed], after.rules[changed])
+    rules: Counter[tuple[float, float]] = Counter()
+    if isinstance(before, Scores) and isinstance(after, Scores):
+        rules = _pairs(before.rules[changed], after.rules[changed])
     by_rules = Counter({(old.leaves[int(a)].id, new.leaves[int(b)].id): n for (a, b), n in rules.items()})
     return Impact(len(table), int(changed.sum()), moves, by_rules, quality)
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from treec import ir
-from treec.backends.pictures.boxes import Box
+from treec.backends.pictures.boxes import Box, sole_input
 from treec.backends.pictures.outline import Outline
 from treec.backends.pictures.phrases import Phrase, Phrases
 from treec.backends.sql.segments import rule_conditions
@@ -12,13 +12,14 @@ from treec.passes.regions import EVERYTHING, Region
 
 _MOST_VALUES = 12
 _MOST_EXCEPTIONS = 3
+_MOST_REPEATED_TESTS = 100_000
 
 
 class RuleLine(NamedTuple):
     leaf: ir.Leaf
     conditions: list[Phrase]
     exceptions: list[str]  # earlier conditions on several inputs, none of which may hold
-    sql: str | None  # under a blend, a rule's clause would hold the whole model
+    sql: str | None  # None under a blend, or where the clauses together are too long for a page
 
 
 class _Path(NamedTuple):
@@ -26,6 +27,7 @@ class _Path(NamedTuple):
     joins: tuple[ir.Condition, ...] = ()
     passed: tuple[ir.Condition, ...] = ()  # the first few
     n_passed: int = 0
+    n_repeated: int = 0  # tests that SQL cannot merge into one per input
 
 
 def rule_lines(tree: Outline, dialect: str) -> list[RuleLine]:
@@ -43,21 +45,23 @@ def rule_lines(tree: Outline, dialect: str) -> list[RuleLine]:
             exceptions = [f"any of {path.n_passed:,} earlier conditions holds"]
         return RuleLine(leaf, joins + bounds, exceptions, sql)
 
-    clauses = [None] * len(model.leaves) if model.blends else rule_conditions(model, dialect)
+    has_sql = not model.blends and sum(path.n_repeated for path in paths.values()) <= _MOST_REPEATED_TESTS
+    clauses = rule_conditions(model, dialect) if has_sql else [None] * len(model.leaves)
     return list(map(line, model.leaves, clauses))
 
 
 def _paths(tree: Outline) -> dict[str, _Path]:
     found: dict[Box, _Path] = {tree.boxes[0]: _Path({})}
     for box in tree.boxes:
-        regions, joins, passed, n_passed = path = found[box]
+        regions, joins, passed, n_passed, n_repeated = found[box]
         for place, child in enumerate(box.children):
+            own = box.conditions[place : place + 1]
+            if not sole_input(own):
+                n_repeated += sum(1 for each in own for _ in ir.comparisons(each))
             if test := child.test:
                 narrowed = {test.input: regions.get(test.input, EVERYTHING) & test.region}
-                found[child] = path._replace(regions=regions | narrowed)
+                found[child] = _Path(regions | narrowed, joins, passed, n_passed, n_repeated)
             else:
                 earlier = (*passed, *box.conditions[: min(place, _MOST_EXCEPTIONS)])[:_MOST_EXCEPTIONS]
-                found[child] = _Path(
-                    regions, (*joins, *box.conditions[place : place + 1]), earlier, n_passed + place
-                )
+                found[child] = _Path(regions, (*joins, *own), earlier, n_passed + place, n_repeated)
     return {box.leaf.id: path for box, path in found.items() if box.leaf}
