@@ -2,6 +2,7 @@
 
 from treec.api.editing import build, check, diff, explain, fmt, refit
 from treec.api.evaluating import cross_validate, evaluate, with_cutoff
+from treec.api.importing import from_model
 from treec.api.model import Model, load, parse
 from treec.api.presenting import report, show
 from treec.api.train import train
@@ -18,6 +19,7 @@ __all__ = [
     "evaluate",
     "explain",
     "fmt",
+    "from_model",
     "load",
     "parse",
     "refit",

@@ -13,6 +13,7 @@ from treec.errors import TreecError
 # Each is a module here with a `command`. Only the one that runs is imported.
 COMMANDS = (
     "train",
+    "import",
     "compile",
     "predict",
     "evaluate",

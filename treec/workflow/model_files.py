@@ -14,11 +14,16 @@ def format_of(path: PathLike) -> str:
     return "json" if Path(path).suffix.lower() == ".json" else "rules"
 
 
-def read_source(path: PathLike) -> str:
+def read_bytes(path: PathLike) -> bytes:
     with reading(path), Path(path).open("rb") as file:
         content = file.read(MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES:
         raise TreecError(f"{path}: a model file can have {MAX_FILE_BYTES >> 20} MB at most. Is this a model?")
+    return content
+
+
+def read_source(path: PathLike) -> str:
+    content = read_bytes(path)
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
