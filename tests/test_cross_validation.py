@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from pytest import approx
+from samples import CREDIT_LIMIT
 from sklearn import dummy, linear_model, metrics, preprocessing
 
 import treec
@@ -26,12 +27,13 @@ def rows():
     return frame.assign(y=np.where(frame.amount > 0.5, "yes", "no"), fold=np.arange(300) % 3, w=weights)
 
 
-@pytest.mark.parametrize("algorithm", ["cart", "c45", "chaid"])
+@pytest.mark.parametrize("algorithm", ["cart", "c45", "chaid", "forest", "boost"])
 def test_it_equals_training_and_evaluating_each_fold(rows, algorithm, tmp_path):
     rows["opened"] = pd.Timestamp("2020-01-01") + pd.to_timedelta((rows.amount * 2).round(), "D")
     rows["paid"] = (rows.amount > 1).mask(rows.index % 7 == 0).astype("boolean")
     rows.loc[::11, "x"], rows.loc[5, "town"], rows.loc[6, "y"] = -999, "rare", None
     options = {"weights": "w", "costs": {"yes": {"no": 3}}, "markers": {"x": [-999]}}
+    options |= {"n_trees": 3} if algorithm in ("forest", "boost") else {}
     rows.drop(columns="amount").to_csv(tmp_path / "rows.csv", index=False)
     found = treec.cross_validate(
         tmp_path / "rows.csv", "y", algorithm, folds="fold", baselines=False, **options
@@ -114,6 +116,7 @@ def test_a_class_that_a_fold_lacks_is_scored(rows):
         ({"group": "twon"}, 'Did you mean "town"'),
         ({"folds": 301}, "too few rows"),
         ({"algorithm": ["cart", "c45"], "cp": 0.1}, '^c45: The option "cp" does not apply'),
+        ({"algorithm": "distill", "teacher": treec.parse(CREDIT_LIMIT)}, "may have seen the held-out rows"),
         ({"algorithm": "chad"}, 'Did you mean "chaid"'),
         ({"algorithm": {"a": {"weights": "w"}}}, "for them all"),
     ],

@@ -153,6 +153,13 @@ def test_training_rows_are_labelled_so(n_classes, algorithm):
     assert treec.evaluate(model, table(1, n_classes)).basis is Basis.OTHER
 
 
+@pytest.mark.parametrize("algorithm", ["forest", "boost", "distill"])
+def test_training_rows_are_recognised_by_their_number_where_counts_are_not_theirs(algorithm):
+    model = treec.train(table(0), "y", algorithm, n_trees=3)
+    assert treec.evaluate(model, table(0)).basis is Basis.LIKELY_TRAINING
+    assert treec.evaluate(model, table(1, n_rows=300)).basis is Basis.OTHER
+
+
 def test_gains_rank_the_rules_by_what_the_model_expects():
     gains = treec.evaluate(treec.parse(POLICY), APPLICANTS, positive="bad").gains
     assert [line.rule for line in gains] == ["vip", "R1", "R2", "R3", "gap"]

@@ -23,6 +23,7 @@ CREDIT = pd.read_csv(Path(__file__).parents[1] / "examples" / "credit" / "credit
 X, Y = CREDIT.drop(columns="class"), CREDIT["class"]
 # Unpruned cart, below, passes this check.
 PRUNED_CART = {"check_sample_weight_equivalence_on_dense_data": "As in rpart, folds and min_leaf go by rows."}
+RESAMPLED = dict.fromkeys(PRUNED_CART, "Rows are drawn at random, as in scikit-learn's own forests.")
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
@@ -33,6 +34,7 @@ PRUNED_CART = {"check_sample_weight_equivalence_on_dense_data": "As in rpart, fo
         (TreeRegressor(), PRUNED_CART),
         (TreeClassifier(prune="none"), {}),
         (TreeClassifier("c45"), {}),
+        (TreeClassifier("forest", n_trees=5), RESAMPLED),
         (TreeClassifier("chaid"), {}),
         (TreeRegressor("chaid"), {}),
     ],

@@ -99,6 +99,7 @@ def test_a_saved_variant_gives_the_clean_files_model(folder, text, options):
         (b"x;y\n" + b"1.250;a\n500;b\n" * 9, '"1.250" can be read in two ways.*--decimal'),
         (b'x,y\n1,a\n2,"b\n3,a\n4,b\n', "line 3: .*unclosed quote"),
         (CLEAN.replace("Åre", "Åre ", 1).encode(), 'line 3, column "town": "Åre " looks like.*--lookalikes'),
+        (CLEAN.replace("Å", "A\u030a").encode(), 'line 3, column "town": .*u030are" looks like'),
         (b"name,x,y\n" + b"a,1,2\nb,2,3\n" * 9 + b"Total,27,45\n", "line 20: .*row of totals"),
         (
             "".join(["x,y\n", *(f"{x},a\nunknown,b\n" for x in range(20))]).encode(),
@@ -107,7 +108,7 @@ def test_a_saved_variant_gives_the_clean_files_model(folder, text, options):
         (b"x,y\n" + b"5%,a\n7,b\n" * 9, '"7" is not in %'),
         ("".join(["x,y\n", "$5,a\n7,b\n€3,a\n" * 9]).encode(), '"€3" is not in \\$'),
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_a_broken_or_ambiguous_file_names_the_cause(folder, content, message):
     (folder / "bad.csv").write_bytes(content)

@@ -313,3 +313,12 @@ def test_outputs_are_written_with_the_files_own_marks():
         run("predict x.rules - --outputs proba", "X;z\n1,5;a\n").stdout
         == "X;z;p_=1+1;p_low\n1,5;a;0,25;0,75\n"
     )
+
+
+def test_true_and_false_are_one_and_zero_where_a_number_is_declared():
+    model, frame = (
+        treec.parse(THRESHOLD.format("number", 0.5)),
+        pd.DataFrame({"x": [None, True, False], "z": 1}),
+    )
+    frame.to_csv("t.csv", index=False)
+    assert model.apply(frame).tolist() == model.apply("t.csv").tolist() == ["B", "A", "B"]

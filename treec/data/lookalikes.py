@@ -19,8 +19,13 @@ from treec.ir import Label
 _PLAIN = str.maketrans("\xa0\u202f\u2018\u2019\u201c\u201d\u2013\u2014", "  ''\"\"--", "\0\u200b\ufeff")
 
 
+def _composed(label: Label) -> str:
+    """macOS can store a letter and its accent as two characters, which the usual spelling does not equal."""
+    return unicodedata.normalize("NFC", str(label))
+
+
 def _looks(label: Label) -> str:
-    return unicodedata.normalize("NFC", str(label)).translate(_PLAIN).strip()
+    return _composed(label).translate(_PLAIN).strip()
 
 
 def settle_lookalikes(
@@ -34,10 +39,8 @@ def settle_lookalikes(
         if not pc.any(odd).as_py():
             return column
         sizes = np.bincount(column.known(), minlength=len(column.labels))
-        strangers, known = (
-            set(column.labels),
-            [column.labels[code] for code in np.argsort(-sizes, stable=True)],
-        )
+        strangers = set(column.labels)
+        known = [_composed(column.labels[code]) for code in np.argsort(-sizes, stable=True)]
     elif not (strangers := set(column.labels) - set(known)):
         return column
     originals = {_looks(label): label for label in reversed(known)}

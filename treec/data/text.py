@@ -97,6 +97,11 @@ def _mostly(fits: Array, sample: pa.Array) -> bool:
     return bool(strays <= len(fits) // 10 or pc.count_distinct(sample.filter(~fits)).as_py() <= 2)
 
 
+def starts_with_truth(cells: pa.Array) -> bool:
+    first = cells[int(cells.is_valid().index(True).as_py())].as_py() if cells.null_count < len(cells) else ""
+    return first.strip().lower() in ("true", "false")
+
+
 def stray_label(labels: Sequence[str]) -> str | None:
     """The word that made text of a column of numbers, when another library read it."""
     if len(labels) <= _FEW_LABELS:

@@ -47,6 +47,10 @@ def compare(
     options, recipes = checked(given), _recipes(algorithm)
     if len(targets := names(target)) != 1:
         raise TreecError("Cross-validation scores one target at a time. Name one column.")
+    if any("teacher" in (options | own) for _, own in recipes.values()):
+        raise TreecError(
+            'A teacher may have seen the held-out rows. Without "teacher", each fold grows its own.'
+        )
     named_folds = isinstance(options.get("folds"), str)
     if (group is not None) + (time is not None) + named_folds > 1:
         raise TreecError('Choose one way to make the folds: "group", "time", or a column in "folds".')
@@ -56,8 +60,9 @@ def compare(
     if key is not None and key not in options.get("columns", ()):
         options["exclude"] = [*options.get("exclude", ()), key]
     # Columns are typed once, on all the rows, so that no fold reads one in another way.
-    learners = sorted((name for name, _ in recipes.values()), key=lambda name: name not in CLASSIFIERS)
-    sample = read_sample(data, targets, learners[0], options, None)
+    learners = [part for name, own in recipes.values() for part in (name, (options | own).get("base", name))]
+    learner = next((name for name in learners if name in CLASSIFIERS), learners[0])
+    sample = read_sample(data, targets, learner, options, None)
     folds, scheme = _make_folds(sample, options, key, grouped=group is not None)
     truth = _typed(sample)
     code = positive_code(truth.output, positive)
@@ -83,8 +88,8 @@ def compare(
         return Trial(name, is_baseline, n_leaves, [measure(tally, code) for tally in tallies], together)
 
     trials = [
-        trial(name, partial(_train, sample, truth, learner, shared | own))
-        for name, (learner, own) in recipes.items()
+        trial(name, partial(_train, sample, truth, chosen, shared | own))
+        for name, (chosen, own) in recipes.items()
     ]
     if with_baselines:
         titles = ("majority", "logistic regression") if truth.output.labels else ("mean", "linear regression")

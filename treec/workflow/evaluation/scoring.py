@@ -39,7 +39,10 @@ def evaluate_model(
             raise TreecError(
                 'The option "weights" needs a table. The counts in the rules are weighted already.'
             )
-        return evaluate_tally(_priced(own_tally(model, slot), costs), Basis.TRAINING, positive, model, slot)
+        found = evaluate_tally(_priced(own_tally(model, slot), costs), Basis.TRAINING, positive, model, slot)
+        if _is_distilled(model):
+            found.remarks.append("The counts are what the teacher expected of them, not their true values.")
+        return found
     from treec.workflow.evaluation.rows import read_truth, tally_rows
 
     declared = model.outputs[slot]
@@ -134,6 +137,10 @@ def _priced(tally: Tally, costs: Mapping[Any, Mapping[Any, float]] | None) -> Ta
     return replace(tally, output=replace(output, costs=priced))
 
 
+def _is_distilled(model: ir.Model) -> bool:
+    return model.learner is not None and model.learner.algorithm == "distill"
+
+
 def _basis(model: ir.Model, slot: int, tally: Tally) -> Basis:
     """The training rows give each rule the counts that it carries.
 
@@ -143,8 +150,9 @@ def _basis(model: ir.Model, slot: int, tally: Tally) -> Basis:
         own = own_tally(model.trees[0], slot)
     except TreecError:
         return Basis.OTHER
-    if model.ensemble:  # its trees saw resampled rows, as many as there were
-        return Basis.LIKELY_TRAINING if np.isclose(own.weights.sum(), tally.weights.sum()) else Basis.OTHER
+    if model.ensemble or _is_distilled(model):  # resampled or expected rows, as many as there were
+        same_size = np.isclose(own.weights.sum(), tally.weights.sum(), rtol=1e-3)
+        return Basis.LIKELY_TRAINING if same_size else Basis.OTHER
     if isinstance(own, ClassTally) and isinstance(tally, ClassTally):
         recorded, found = own.under(tally.output).counts, tally.counts
     else:
