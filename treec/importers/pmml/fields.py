@@ -158,12 +158,20 @@ def combine(compound: Element, parts: list[Verdicts]) -> Verdicts:
         return Verdicts(true, false, unknown)
     if name == "or":  # "and" with true and false exchanged
         parts = [Verdicts(part.false, part.true, part.unknown) for part in parts]
-    true, false = all_of(part.true for part in parts), any_of(part.false for part in parts)
+    true, false = all_of(part.true for part in parts), _either([part.false for part in parts])
     undecided = [part for part in parts if part.unknown is not False]
     unknown = all_of(
         [any_of(part.unknown for part in undecided), *(any_of([part.true, part.unknown]) for part in parts)]
     )
     return Verdicts(true, false, unknown) if name == "and" else Verdicts(false, true, unknown)
+
+
+def _either(parts: list[Truth]) -> Truth:
+    """SPSS writes a set of labels as a test for each."""
+    sets = [part for part in parts if isinstance(part, Comparison) and part.op in (Op.EQ, Op.IN)]
+    if len(sets) == len(parts) and len({part.input for part in sets}) == 1:
+        return among(sets[0].input, list(dict.fromkeys(value for part in sets for value in part.values)))
+    return any_of(parts)
 
 
 def first_known(parts: list[Verdicts], default: bool) -> ir.FirstKnown | None:
