@@ -185,6 +185,16 @@ def test_the_one_standard_error_rule(credit):
     )
 
 
+@pytest.mark.parametrize("effect", [0, 0.35])
+def test_cross_validation_keeps_a_first_split_only_if_it_is_significant(effect):
+    """The class is rare on both sides, so that a single leaf makes the fewest mistakes."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(400, 3)).round(2))
+    model = treec.train(frame.assign(y=random.random(400) < 0.1 + effect * (frame[0] > 1)), "y")
+    assert model.pruning_table.held_out_error.idxmin() == 0
+    assert root_column(model) == ("0" if effect else None)
+
+
 def test_a_validation_table_picks_the_subtree_that_scores_best_on_it(mixed):
     frame, held = mixed.drop(columns="amount"), tables.every_kind(seed=1)
     held.loc[:20, "region"] = "unseen"

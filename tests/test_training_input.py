@@ -44,7 +44,7 @@ def credit():
         ({"target": "age", "costs": {1: {2: 2}}}, '"costs" does not apply'),
         ({"priors": {"bad": 1}}, "a share for each class"),
         ({"weights": "purpose"}, '"purpose": It holds text'),
-        ({"weights": [1, 2]}, "one number for each of the 300 rows"),
+        ({"weights": [1, 2]}, "a number for each of 300 rows"),
         ({"weights": [1, -2] * 150}, "row 2.*not -2"),
         ({"weights": [1, np.nan] * 150}, "row 2.*not a missing value"),
         ({"weights": [0] * 300}, "Every weight is zero"),

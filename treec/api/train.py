@@ -3,7 +3,9 @@
 from os import PathLike
 from typing import Any
 
+from treec.api.importing import from_model
 from treec.api.model import Model, load
+from treec.workflow.targets import collector_paused
 
 
 def train(data: Any, target: Any, algorithm: str = "cart", **options: Any) -> Model:
@@ -15,5 +17,8 @@ def train(data: Any, target: Any, algorithm: str = "cart", **options: Any) -> Mo
     from treec.learn import training
 
     if (teacher := options.get("teacher")) is not None:
-        options["teacher"] = (load(teacher) if isinstance(teacher, str | PathLike) else teacher).ir
-    return Model(*training.train(data, target, algorithm, None, **options))
+        if not isinstance(teacher, Model):
+            teacher = load(teacher) if isinstance(teacher, str | PathLike) else from_model(teacher)
+        options["teacher"] = teacher.ir
+    with collector_paused():
+        return Model(*training.train(data, target, algorithm, None, **options))

@@ -29,7 +29,10 @@ def merits(output: Output, chances: Sequence[float]) -> tuple[float, ...]:
 
 
 def best_label(output: Output, counts: Counts) -> Label:
-    scores = merits(output, probabilities(output, counts))
+    if output.costs or output.class_weights or output.smoothing:
+        scores = merits(output, probabilities(output, counts))
+    else:
+        scores = tuple([counts.get(label, 0) for label in output.labels])
     return output.labels[scores.index(max(scores))]
 
 

@@ -42,8 +42,8 @@ def train(
                 shared, draw_columns=partial(_draw, random, len(sample.inputs), options["max_columns"])
             )
         draws = random.randint(n_rows, size=(min(together, n_trees - first), n_rows), dtype=np.int64)
-        copies = [np.bincount(drawn, minlength=n_rows) for drawn in draws]
-        tree, roots = grow(grower, [np.repeat(np.arange(n_rows), times) for times in copies])
+        copies = np.array([np.bincount(drawn, minlength=n_rows) for drawn in draws])
+        tree, roots = grow(grower, list(map(np.flatnonzero, copies)), copies[copies > 0])
         prune_unaided(grower, tree, roots)
         unseen = [np.flatnonzero(times == 0) for times in copies]
         rules = map(RuleWriter(tree, sample.inputs, encoded, recipe, roots.nodes).rules, roots.nodes.tolist())

@@ -17,7 +17,10 @@ from treec.learn.summary import Summary
 def train(
     sample: Sample, algorithm: str, options: Mapping[str, Any], threads: Threads
 ) -> tuple[ir.Model, Summary]:
-    options = {"n_trees": 25, "base": "c45", **options}
+    options = {"n_trees": 10, "base": "c45", **options}
+    if options["base"] in ("c45", "cart"):
+        # A tree that fits the noise leaves no mistakes to learn from. C5.0 groups labels too.
+        options = {"splits": "binary", "min_leaf": min(5, max(sample.n_rows // 20, 1)), **options}
     grower = make_grower(
         sample, member_recipe(sample, algorithm, options), options.get("monotonic", {}), threads
     )

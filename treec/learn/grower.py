@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,10 +25,14 @@ class Grower:
     forced_column: int | None
     draw_columns: Callable[[int], Array] | None = None  # for so many nodes, the few to search at each
 
-    def plant(self, rows: list[Array]) -> tuple[Tree, Frontier]:
-        """A root for each set of rows. They are the first nodes of the tree."""
+    def plant(self, rows: list[Array], copies: Array | None = None) -> tuple[Tree, Frontier]:
+        """A root for each set of rows, as the first nodes. `copies` multiplies their weights in turn."""
         tree = Tree(self.search.targets)
         frontier = Frontier.of(tree.targets, tree.add_nodes(len(rows)), rows)
+        if copies is not None:
+            frontier = replace(
+                frontier, weights=copies * (frontier.weights if len(frontier.weights) else 1.0)
+            )
         summarise(tree, frontier)
         roots = tree.nodes[: len(rows)]
         roots["budget"], roots["low"], roots["high"] = roots["risk"], -np.inf, np.inf

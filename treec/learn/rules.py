@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import count, groupby
+from itertools import count
 from typing import NamedTuple
 
 from treec import ir
@@ -20,6 +20,7 @@ _HOW_TO_READ = (
     ' The first "when" that matches decides. A missing or unknown value matches no comparison,',
     ' so it takes "otherwise" unless a line names it.',
 )
+_UP_TO, _ABOVE = Op.LE, Op.GT
 _STATISTIC_NAMES = {"pearson": "chi_square", "likelihood_ratio": "g_square", "f_test": "f"}
 
 
@@ -31,24 +32,30 @@ class _Route(NamedTuple):
     ordered: int
 
 
-class _Way(NamedTuple):
-    """One arm of a split."""
-
-    test: ir.Condition | None  # of the known values; None if it takes none, or all the rest
-    branch: int | None  # None for the labels that no training row brought here
+# One arm of a split. Its test is of the known values, and None if it takes none, or all the rest.
+# Its branch is None for the labels that no training row brought here.
+_Way = tuple[ir.Condition | None, int | None]
 
 
 class RuleWriter:
+    """A forest has a million nodes, so the tree's arrays are read as lists, in bulk."""
+
     def __init__(
         self, tree: Tree, inputs: Sequence[ir.Input], encoded: Encoded, recipe: Recipe, roots: Array = ROOT
     ) -> None:
         self._tree, self._inputs, self._recipe = tree, inputs, recipe
-        self._thresholds: dict[int, float] = {}
-        for _, pieces, values, _ in find_thresholds(tree, tree.reachable(roots), encoded, recipe):
-            self._thresholds.update(zip(pieces.tolist(), values.tolist(), strict=True))
-        self._widths, self._firsts, self._weights = (
-            tree.nodes[field][: tree.n_nodes].tolist() for field in ("n_children", "first_child", "weight")
+        self._thresholds: dict[int, ir.Value] = {}
+        for column, pieces, positions, _ in find_thresholds(tree, tree.reachable(roots), encoded, recipe):
+            values = _values_at(inputs[column], positions.tolist())
+            self._thresholds.update(zip(pieces.tolist(), values, strict=True))
+        self._widths, self._firsts, self._weights, self._first_routes, self._n_routes, self._fallbacks = (
+            tree.nodes[field][: tree.n_nodes].tolist()
+            for field in ("n_children", "first_child", "weight", "first_route", "n_routes", "fallback")
         )
+        self._routes = list(map(_Route._make, tree.routes.tolist()))
+        self._codes, self._branches = tree.pieces["seen"].tolist(), tree.pieces["branch"].tolist()
+        self._blends, self._spreads = recipe.missing == "blend", recipe.spreads_missing
+        self._is_plain = not (self._blends or recipe.tests_significance)
         self._empty: list[ir.Leaf] = []  # the rules with no counts of their own
         self._ids = count(1)
         # Fractions of rows have no short exact form, and six digits lose nothing that matters.
@@ -65,7 +72,7 @@ class RuleWriter:
         self._empty, self._ids = [], count(1)
         if not self._widths[node]:
             return self._leaf(node)
-        root: ir.Choice = run(self._block(node, frozenset()))
+        root: ir.Choice = run(self._block(node, 0))
         if self._empty:
             # Rounded counts can break a tie differently from the node's own, and a blend goes by the counts.
             borrowed, output = effective_counts(root, 0), self._tree.targets.outputs[0]
@@ -73,77 +80,70 @@ class RuleWriter:
                 leaf.decisions[0].value = best_label(output, borrowed[leaf.id])
         return root
 
-    def _block(self, node: int, known: frozenset[int]) -> Recursive[ir.Choice]:
-        """`known` has the columns that cannot be missing here. Plain two-way splits chain into one block."""
+    def _block(self, node: int, known: int) -> Recursive[ir.Choice]:
+        """`known` has a bit per column that cannot be missing here. Plain two-way splits form a chain."""
         arms: list[ir.Arm] = []
+        widths = self._widths
         while True:
             route, ways, missing_to = self._ways(node)
-            is_missing = ir.Comparison(self._inputs[route.column].name, Op.MISSING)
-            blend = ir.Blend(is_missing) if self._recipe.missing == "blend" else None
-            can_pass = blend or (self._tree.nodes[node]["n_routes"] > 1)
+            bit, first, last = 1 << route.column, self._firsts[node], ways[-1]
+            can_pass = self._blends or self._n_routes[node] > 1
             for way in ways:
-                takes_missing = way.branch == missing_to and route.column not in known
-                below = known if takes_missing or can_pass else known | {route.column}
-                condition, child = way.test, None if way.branch is None else self._firsts[node] + way.branch
-                if way is ways[-1]:
+                condition, branch = way
+                if branch is None:
+                    arms.append(ir.Arm(None, self._leaf(node, is_empty=True)))
+                    continue
+                child, takes_missing = first + branch, branch == missing_to and not known & bit
+                below = known if takes_missing or can_pass else known | bit
+                if way is last:
                     condition = None
-                    if child is not None and self._chains(node) and self._chains(child):
+                    if self._is_plain and widths[node] == 2 == widths[child]:
                         node, known = child, below
                         break
-                elif takes_missing and not blend:
-                    condition = _either(condition, is_missing)
-                if child is None:
-                    written: ir.Node = self._leaf(node, is_empty=True)
-                else:
-                    written = (yield self._block(child, below)) if self._widths[child] else self._leaf(child)
+                elif takes_missing and not self._blends:
+                    condition = _either(condition, self._is_missing(route))
+                written = (yield self._block(child, below)) if widths[child] else self._leaf(child)
                 arms.append(ir.Arm(condition, written))
             else:
-                return ir.Choice(tuple(arms), blend, self._statistics(node))
+                blend = ir.Blend(self._is_missing(route)) if self._blends else None
+                return ir.Choice(tuple(arms), blend, None if self._is_plain else self._statistics(node))
 
-    def _chains(self, node: int) -> bool:
-        return (
-            self._widths[node] == 2
-            and self._recipe.missing != "blend"
-            and not self._recipe.tests_significance
-        )
+    def _is_missing(self, route: _Route) -> ir.Comparison:
+        return ir.Comparison(self._inputs[route.column].name, Op.MISSING)
 
     def _ways(self, node: int) -> tuple[_Route, list[_Way], int]:
         """The split's route, its arms with "otherwise" last, and the branch that takes missing values."""
-        record, first = self._tree.nodes[node], self._firsts[node]
-        first_route = record["first_route"]
-        route, *surrogates = map(
-            _Route._make, self._tree.routes[first_route : first_route + record["n_routes"]].tolist()
-        )
-        weights = self._weights[first : first + self._widths[node]]
-        fallback = weights.index(max(weights)) if self._recipe.spreads_missing else int(record["fallback"])
+        first, first_route, n_routes = self._firsts[node], self._first_routes[node], self._n_routes[node]
+        route, weights = self._routes[first_route], self._weights[first : first + self._widths[node]]
+        fallback = weights.index(max(weights)) if self._spreads else self._fallbacks[node]
         missing_to = fallback if route.missing == UNDECIDED else route.missing
-        if surrogates:
-            tests = tuple(self._two_way(each, 1 - fallback) for each in (route, *surrogates))
-            return route, [_Way(ir.FirstKnown(tests, False), 1 - fallback), _Way(None, fallback)], missing_to
+        if n_routes > 1:
+            routes = self._routes[first_route : first_route + n_routes]
+            tests = tuple(self._two_way(each, 1 - fallback) for each in routes)
+            return route, [(ir.FirstKnown(tests, False), 1 - fallback), (None, fallback)], missing_to
         if route.ordered:
             return route, self._intervals(route, missing_to), missing_to
         labels = self._labels(route)
-        ways = [
-            _Way(self._among(route, labels.get(branch, ())), branch)
+        ways: list[_Way] = [
+            (self._among(route, labels.get(branch, ())), branch)
             for branch, weight in enumerate(weights)
             if weight
         ]
         if len(ways) < len(weights):
-            return route, [*ways, _Way(None, None)], missing_to
+            return route, [*ways, (None, None)], missing_to
         if fallback not in labels:  # it holds only missing values, which unknown labels should not follow
             fallback = max(labels, key=weights.__getitem__)
-        ways.sort(key=lambda way: (way.branch == fallback, way.test is not None))
+        ways.sort(key=lambda way: (way[1] == fallback, way[0] is not None))
         return route, ways, missing_to
 
-    def _pieces(self, route: _Route) -> list[tuple[int, int, int]]:
-        """The place, code and branch of each piece that holds known values."""
-        pieces = enumerate(self._tree.pieces[route.first : route.first + route.length].tolist(), route.first)
-        return [(place, code, branch) for place, (_, code, branch) in pieces if code != MISSING]
+    def _pieces(self, route: _Route) -> range:
+        """Those that hold known values."""
+        return range(route.first + (self._codes[route.first] == MISSING), route.first + route.length)
 
     def _labels(self, route: _Route) -> dict[int, list[ir.Label]]:
         declared, found = self._inputs[route.column].labels, dict[int, list[ir.Label]]()
-        for _, code, branch in self._pieces(route):
-            found.setdefault(branch, []).append(declared[code - 1])
+        for piece in self._pieces(route):
+            found.setdefault(self._branches[piece], []).append(declared[self._codes[piece] - 1])
         return found
 
     def _among(self, route: _Route, labels: Sequence[ir.Label]) -> ir.Comparison | None:
@@ -151,26 +151,31 @@ class RuleWriter:
         return ir.Comparison(name, Op.EQ if len(labels) == 1 else Op.IN, tuple(labels)) if labels else None
 
     def _intervals(self, route: _Route, missing_to: int) -> list[_Way]:
-        runs = [list(same)[-1] for _, same in groupby(self._pieces(route), lambda piece: piece[2])]
-        if (
-            len(runs) == 2 and missing_to == runs[0][2]
-        ):  # with missing values under "otherwise", none need be named
-            return [_Way(self._beside(route, runs[0][0], Op.GT), runs[1][2]), _Way(None, missing_to)]
-        ways = [_Way(self._beside(route, place, Op.LE), branch) for place, _, branch in runs[:-1]]
-        apart = [] if any(branch == missing_to for _, _, branch in runs) else [_Way(None, missing_to)]
-        return [*apart, *ways, _Way(None, runs[-1][2])]
+        branches, pieces = self._branches, self._pieces(route)
+        ends = [piece for piece in pieces[:-1] if branches[piece] != branches[piece + 1]]
+        top = branches[pieces[-1]]
+        # With missing values under "otherwise", none need be named.
+        if len(ends) == 1 and missing_to == branches[ends[0]]:
+            return [(self._beside(route, ends[0], _ABOVE), top), (None, missing_to)]
+        ways: list[_Way] = []
+        if missing_to != top and missing_to not in branches[pieces.start : pieces.stop]:
+            ways.append((None, missing_to))
+        for piece in ends:
+            ways.append((self._beside(route, piece, _UP_TO), branches[piece]))
+        return [*ways, (None, top)]
 
     def _beside(self, route: _Route, piece: int, op: Op) -> ir.Comparison:
-        declared, position = self._inputs[route.column], self._thresholds[piece]
-        if declared.kind is ir.Kind.BOOLEAN:
-            return ir.Comparison(declared.name, Op.EQ, (op is Op.GT,))
-        value = declared.labels[int(position)] if declared.labels else value_at(declared.kind, position)
-        return ir.Comparison(declared.name, op, (value,))
+        name, value = self._inputs[route.column].name, self._thresholds[piece]
+        if value is False and self._inputs[route.column].kind is ir.Kind.BOOLEAN:
+            return ir.Comparison(name, Op.EQ, (op is _ABOVE,))
+        return ir.Comparison(name, op, (value,))
 
     def _two_way(self, route: _Route, branch: int) -> ir.Comparison:
         """True for `branch` and false for the other, and no judge of a label that the route lacks."""
         if route.ordered:
-            return self._beside(route, route.first, Op.LE if self._pieces(route)[0][2] == branch else Op.GT)
+            return self._beside(
+                route, route.first, _UP_TO if self._branches[route.first] == branch else _ABOVE
+            )
         declared, labels = self._inputs[route.column], self._labels(route)
         if route.length < len(declared.labels):
             return ir.Comparison(declared.name, Op.IN, tuple(labels[branch]), tuple(labels[1 - branch]))
@@ -196,12 +201,10 @@ class RuleWriter:
         weights = tree.weights[node].tolist()
         for output, span in zip(tree.targets.outputs, tree.targets.spans, strict=True):
             if output.labels:
-                present = (
-                    (label, weight)
-                    for label, weight in zip(output.labels, weights[span], strict=True)
-                    if weight > 1e-50
-                )
-                counts = {label: _short(weight, self._digits) for label, weight in present}
+                counts = {}
+                for channel, label in enumerate(output.labels, span.start):
+                    if weights[channel] > 1e-50:
+                        counts[label] = _short(weights[channel], self._digits)
                 decisions.append(ir.Decision(best_label(output, counts), {} if is_empty else counts))
             else:
                 mean, rows = (
@@ -215,11 +218,21 @@ class RuleWriter:
         return leaf
 
 
+def _values_at(declared: ir.Input, positions: list[float]) -> Sequence[ir.Value]:
+    if declared.labels:
+        return [declared.labels[int(position)] for position in positions]
+    if declared.kind is ir.Kind.NUMBER:
+        return list(map(float, positions))
+    return [value_at(declared.kind, position) for position in positions]
+
+
 def _either(test: ir.Condition | None, other: ir.Comparison) -> ir.Condition:
     return other if test is None else ir.AnyOf((test, other))
 
 
 def _short(figure: float, digits: int) -> float:
-    if figure != int(figure):
+    if figure == (whole := int(figure)) and whole < 1e15:
+        return whole
+    if figure != whole:
         figure = float(f"{figure:.{digits}g}") if figure < 10**digits else round(figure)
     return int(figure) if figure == int(figure) and figure < 1e15 else float(figure)

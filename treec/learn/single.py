@@ -78,10 +78,10 @@ def _directions(sample: Sample, monotonic: Mapping[str, str]) -> Array:
     return np.array([signs.get(monotonic.get(declared.name, ""), 0) for declared in sample.inputs], np.int8)
 
 
-def grow(grower: Grower, rows: list[Array]) -> tuple[Tree, Frontier]:
+def grow(grower: Grower, rows: list[Array], copies: Array | None = None) -> tuple[Tree, Frontier]:
     """A tree, not yet pruned, for each set of rows."""
     recipe = grower.search.recipe
-    tree, roots = grower.plant(rows)
+    tree, roots = grower.plant(rows, copies)
     tree.nodes["alpha"][roots.nodes] = recipe.cp * tree.nodes["risk"][roots.nodes]
     grower.grow(tree, roots)
     if recipe.first_split is not None and not tree.is_split(roots.nodes).all():

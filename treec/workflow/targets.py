@@ -53,12 +53,15 @@ def compile_model(model: ir.Model, target: str, /, **options: Any) -> str:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Parsing and compiling make millions of objects. Searching them for garbage would double the time."""
+    """Training, parsing and compiling make millions of objects. Seeking garbage would double the time."""
     was_running = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
+        if not gc.get_freeze_count():  # ages the new objects at once, which spares them a search now
+            gc.freeze()
+            gc.unfreeze()
         if was_running:
             gc.enable()
 

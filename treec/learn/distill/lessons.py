@@ -10,7 +10,8 @@ from treec.data.table import Table
 from treec.learn.sample import Sample
 from treec.runtime.evaluator import Evaluator
 
-_SWAPPED = 0.2  # the share of an invented row's cells that come from other rows
+_SWAPPED = 0.3  # the share of an invented row's cells that come from other rows
+_N_BANDS = 5  # of a numeric target, which stand in for classes
 
 
 @dataclass
@@ -27,11 +28,15 @@ def make_lessons(
 ) -> Lessons:
     n_rows, taught, labels = sample.n_rows, teacher.model.outputs[0], sample.outputs[0].labels
     bases = np.concatenate([np.arange(n_rows), random.randint(n_rows, size=n_invented, dtype=np.int64)])
+    # Half of the invented rows borrow from any row, and show where the teacher's boundaries run. The others
+    # borrow within their class, and stay where real rows are.
+    donors, low, high = _classmates(sample, bases)
+    low[::2], high[::2] = 0, n_rows
     sources = {}
     for name in _names(sample, teacher.model):
         swapped = n_rows + np.flatnonzero(random.random_sample(n_invented) < _SWAPPED)
         sources[name] = bases.astype(np.uint32)
-        sources[name][swapped] = random.randint(n_rows, size=len(swapped), dtype=np.int64)
+        sources[name][swapped] = donors[random.randint(low[swapped], high[swapped], dtype=np.int64)]
     table = sample.table.recombined(sources, bases)
     scores = teacher.score(table, threads)
     decided = scores.decided(0)
@@ -42,6 +47,16 @@ def make_lessons(
         answers = decided[:, None]
     own = np.ones(n_rows) if sample.weights is None else sample.weights
     return Lessons(table, sources, own[bases] * (own.sum() / own[bases].sum()), answers, decided)
+
+
+def _classmates(sample: Sample, rows: Array) -> tuple[Array, Array, Array]:
+    """All rows in order of class, and where the class of each of `rows` starts and ends among them."""
+    classes = sample.targets[0].values
+    if not sample.outputs[0].labels:
+        classes = np.searchsorted(np.sort(classes), classes) * _N_BANDS // len(classes)
+    order = np.argsort(classes, kind="stable")
+    starts, ends = (np.searchsorted(classes[order], classes, side) for side in ("left", "right"))
+    return order, starts[rows], ends[rows]
 
 
 def _names(sample: Sample, teacher: ir.Model) -> list[str]:
