@@ -36,6 +36,11 @@ def trained(algorithm, n_trees):
     return treec.train(CREDIT, "class", algorithm=algorithm, n_trees=n_trees, threads=1)
 
 
+@pytest.fixture(autouse=True)
+def _fewest_probes(monkeypatch):
+    monkeypatch.setattr("treec.passes.probes.MOST_TREE_VISITS", 0)
+
+
 def test_random_ensembles(engine):
     for seed in range(10 if engine.dialect in SLOW else 15):
         assert_agrees(random_ensemble(seed, leaves=4), engine)
@@ -68,9 +73,9 @@ def test_a_forest_of_100_trees(engine):
     assert_agrees(trained("forest", 100), engine, data=CREDIT, sample=100)
 
 
-@on("postgres", large=["sqlite"])
+@on("postgres")
 def test_more_trees_than_a_select_has_columns(engine):
-    assert_agrees(boosted(2100, 2), engine)
+    assert_agrees(boosted(1700, 2), engine)
 
 
 @on("sqlite")

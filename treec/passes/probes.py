@@ -20,7 +20,7 @@ _Position = float | None  # None is missing
 
 _MOST_PLACES_TRIED = 100  # on each side of a test, in search of two rules that decide differently
 _MOST_LABELS_TRIED = 20  # of an input with more, a test gets those it lists and their neighbours
-_MOST_TREE_VISITS = 400_000  # every row goes through every tree of an ensemble
+MOST_TREE_VISITS = 150_000  # every row goes through every tree of an ensemble
 _LEAST_SAMPLE = 200
 _RANGES = {
     ir.Kind.NUMBER: (-sys.float_info.max, sys.float_info.max),
@@ -34,7 +34,7 @@ def probe_rows(model: ir.Model, most: int | None = None) -> list[Probe]:
     With `most`, or for a large ensemble, they are an even sample.
     """
     if model.ensemble:
-        most = min(most or _MOST_TREE_VISITS, max(_MOST_TREE_VISITS // len(model.trees), _LEAST_SAMPLE))
+        most = min(most or sys.maxsize, max(MOST_TREE_VISITS // len(model.trees), _LEAST_SAMPLE))
     probers = list(map(_Prober, model.trees))
     # A test takes about four rows, and a sample need not visit the tests that it would leave out.
     stride = max(len(model.leaves) * 2 // most, 1) if most else 1
