@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from importlib.util import cache_from_source
 from typing import Any, NamedTuple
 
 from lark import Lark, Token, UnexpectedInput
@@ -58,7 +59,10 @@ class _JoinBrackets(PostLex):
 @cache
 def lark_parser() -> Lark:
     grammar = (asset_folder("grammars") / "rules.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", postlex=_JoinBrackets(), maybe_placeholders=False)
+    # Building the tables is a third of a small compile. Lark keeps them beside our bytecode, if it can write
+    # there, and never in the shared temporary folder, since it unpickles them.
+    tables = cache_from_source(__file__) + ".lark"
+    return Lark(grammar, parser="lalr", postlex=_JoinBrackets(), maybe_placeholders=False, cache=tables)
 
 
 def _parse(source: Source) -> Syntax:
