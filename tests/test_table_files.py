@@ -100,6 +100,7 @@ def test_a_saved_variant_gives_the_clean_files_model(folder, text, options):
         (b'x,y\n1,a\n2,"b\n3,a\n4,b\n', "line 3: .*unclosed quote"),
         (CLEAN.replace("Åre", "Åre ", 1).encode(), 'line 3, column "town": "Åre " looks like.*--lookalikes'),
         (CLEAN.replace("Å", "A\u030a").encode(), 'line 3, column "town": .*u030are" looks like'),
+        (CLEAN.replace("y\n", "y\n-,-,,,,\n", 1).encode(), "line 2: .*row of units"),
         (b"name,x,y\n" + b"a,1,2\nb,2,3\n" * 9 + b"Total,27,45\n", "line 20: .*row of totals"),
         (
             "".join(["x,y\n", *(f"{x},a\nunknown,b\n" for x in range(20))]).encode(),
@@ -108,12 +109,21 @@ def test_a_saved_variant_gives_the_clean_files_model(folder, text, options):
         (b"x,y\n" + b"5%,a\n7,b\n" * 9, '"7" is not in %'),
         ("".join(["x,y\n", "$5,a\n7,b\n€3,a\n" * 9]).encode(), '"€3" is not in \\$'),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_a_broken_or_ambiguous_file_names_the_cause(folder, content, message):
     (folder / "bad.csv").write_bytes(content)
     with pytest.raises(treec.TreecError, match=f"^bad.csv.*{message}"):
         treec.train("bad.csv", "y")
+
+
+@pytest.mark.parametrize(
+    "text", [CLEAN.replace("y\n", "y\n-,-,,,,\n", 1), CLEAN + "480,9,Total,,,\n"], ids="01"
+)
+def test_predict_does_not_score_units_or_totals(folder, text):
+    (folder / "in.csv").write_text(text, encoding="utf-8")
+    treec.train("clean.csv", "y", columns="rate", **GROWN).save("m.rules")
+    assert "this looks like a row of" in run("predict", "m.rules", "in.csv").stderr
 
 
 @pytest.mark.parametrize(

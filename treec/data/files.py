@@ -13,7 +13,7 @@ import pyarrow as pa
 from treec import progress
 from treec.data.delimited import read_delimited, write_delimited
 from treec.data.json_lines import read_json_lines, write_json_lines
-from treec.data.layout import refuse_totals
+from treec.data.layout import refuse_totals, refuse_units
 from treec.data.source import COMPRESSIONS, Source, suffixes
 from treec.data.table import Table
 from treec.data.text import TextFormat
@@ -65,6 +65,7 @@ def read_table(path: PathLike, form: TextFormat | None = None) -> Table:
         heading, batches = _open(path, form, streaming=False)
         table = replace(heading, content=pa.concat_tables(list(batches) or [heading.content]))
     if table.text:
+        refuse_units(table)
         refuse_totals(table)
     return table
 
@@ -78,6 +79,8 @@ def read_batches(path: PathLike, form: TextFormat) -> Iterator[Table]:
             if start:
                 yield table
             table = replace(heading, content=content, locate=_from_row(heading.locate, start))
+            if table.text and not start:
+                refuse_units(table)
             start += len(content)
     if table.text:
         refuse_totals(table)

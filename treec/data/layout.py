@@ -55,3 +55,14 @@ def refuse_totals(table: Table) -> None:
             f"{table.source}, {table.locate(last)}: this looks like a row of totals. Remove it, or move it "
             "up if it is a row like the others."
         )
+
+
+def refuse_units(table: Table) -> None:
+    """A word in a row of units is caught as a stray. Dashes alone would pass for missing values."""
+    content: pa.Table = table.content
+    firsts = [column[0].as_py() for column in content.columns] if len(table) and len(table.names) > 2 else []
+    if {str(cell).strip() for cell in firsts if cell is not None} == {"-"}:
+        raise TreecError(
+            f"{table.source}, {table.locate(0)}: this looks like a row of units. Remove it, or empty its "
+            "cells if it is a row of missing values."
+        )

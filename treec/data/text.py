@@ -140,8 +140,9 @@ def _read_numbers(cells: pa.Array, form: TextFormat, habits: Habits) -> Column:
         cells, decimal = respell(_values_only(cells, form), decimal, trusts_points)
         column = cast_numbers(cells)
         assert column is not None
-    if decimal is None and column.values.dtype.kind == "f" and pc.any(pc.match_substring(cells, ".")).as_py():
-        decimal = "."
+    if decimal is None and column.values.dtype.kind == "f":
+        has_point = any(pc.any(pc.match_substring(part, ".")).as_py() for part in (cells[:64], cells))
+        decimal = "." if has_point else None
     habits.decimal = decimal
     return column
 
