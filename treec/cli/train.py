@@ -43,7 +43,7 @@ def command(
     pruning_table: bool,
     **options: Any,
 ) -> None:
-    """Learn a tree from the CSV or Parquet file DATA, and write it as rules."""
+    """Learn a tree from the table DATA, and write it as rules."""
     keep_inputs(output, [data, options["validation"], options["teacher"]])
     model = train(data, target, algorithm, **options)
     report = str(model.summary)
