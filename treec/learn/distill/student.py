@@ -41,12 +41,12 @@ class Student:
         self.tree, self._lessons = Tree(search.targets), lessons
         self.tree.add_nodes(1)
         if search.targets.has_values:
-            rows, channels = np.arange(len(codes.T)), np.zeros(len(codes.T))
+            rows, channels = np.arange(len(codes.T)), np.zeros(len(codes.T), int)
             values, weights = lessons.answers[:, 0].copy(), lessons.weights.copy()
         else:
             kept = lessons.answers >= min(_NEGLIGIBLE, 0.5 / lessons.answers.shape[1])
             shares = lessons.answers * kept
-            (rows, channels), values = np.nonzero(kept), NO_VALUES
+            rows, channels, values = *np.argwhere(kept).T, NO_VALUES
             weights = (shares * (lessons.weights / shares.sum(axis=1))[:, None])[kept]
         self._items = _at_root(rows.astype(np.uint32), channels.astype(np.uint32), values, weights)
 
