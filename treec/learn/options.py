@@ -23,6 +23,7 @@ ALGORITHMS = {
 }
 _ENSEMBLES = ("bagging", "forest", "boost")
 _BAYES = ("bayes",)
+_MANY_TREES = (*_ENSEMBLES, "distill", "bayes")
 IMPURITY_CRITERIA = ("gini", "entropy", "error", "twoing", "gain_ratio", "theta", "delta", "squared_error")
 TEST_CRITERIA = ("pearson", "likelihood_ratio", "f_test")
 
@@ -162,12 +163,14 @@ OPTIONS = {
     "validation": Option(_any, "text", "A table of held-out rows to prune against.", recorded=False),
     "confidence": Option(_number(high=0.5, above=True), "number", "For error pruning; lower prunes more."),
     "raising": Option(_flag, "flag", "Whether error pruning may put a subtree in its parent's place."),
+    "winnow": Option(_flag, "flag", "Whether to drop unhelpful columns first.", only=SINGLE_TREES),
+    "rule_set": Option(_flag, "flag", "Whether to simplify the tree into a short list.", only=SINGLE_TREES),
     "alpha_split": Option(_number(high=1, above=True), "number", "The largest adjusted p-value that splits."),
     "alpha_merge": Option(_number(high=1, above=True), "number", "Groups merge above this p-value."),
     "bins": Option(_whole(2, 256), "whole", "Into how many intervals CHAID cuts a number."),
     "bonferroni": Option(_flag, "flag", "Whether CHAID adjusts p-values for merging."),
     "resplit": Option(_flag, "flag", "Whether CHAID may split merged groups again."),
-    "n_trees": Option(_whole(1, 10_000), "whole", "The trees in an ensemble.", only=(*_ENSEMBLES, "distill", *_BAYES)),
+    "n_trees": Option(_whole(1, 10_000), "whole", "The trees in an ensemble.", only=_MANY_TREES),
     "base": _choice(SINGLE_TREES, "The learner of each tree.", only=_ENSEMBLES),
     "max_columns": Option(_whole(1), "whole", "The columns that a forest draws per split.", only=("forest",)),
     "teacher": Option(_model, "model", "The model to imitate. Default: a forest.", False, only=("distill",)),

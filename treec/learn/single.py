@@ -1,6 +1,7 @@
 """Grow and prune one tree."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,11 @@ from treec.learn.holdout import Subtree, prune_by_complexity, random_folds
 from treec.learn.pessimistic import Pruner, collapse
 from treec.learn.recipe import Recipe, make_recipe, with_sizes
 from treec.learn.routes import place_thresholds
+from treec.learn.rule_sets.making import check_rule_set, make_rule_set
 from treec.learn.rules import RuleWriter
 from treec.learn.sample import Sample
 from treec.learn.search import Search
-from treec.learn.summary import Summary, summarise, why_one_leaf
+from treec.learn.summary import Summary, describe, summarise, why_one_leaf
 from treec.learn.surrogates import add_other_surrogates
 from treec.learn.targets import NO_VALUES, Targets
 from treec.learn.tree import ROOT, Tree
@@ -30,6 +32,13 @@ def train(
     sample: Sample, algorithm: str, options: Mapping[str, Any], threads: Threads
 ) -> tuple[ir.Model, Summary]:
     recipe = make_recipe(algorithm, options, [bool(output.labels) for output in sample.outputs])
+    if options.get("rule_set"):
+        check_rule_set(sample, options)
+    results: list[str] = []
+    if options.get("winnow"):
+        from treec.learn.winnowing import winnow  # it grows its trial trees with this module
+
+        sample, results = winnow(sample, recipe, options, threads)
     grower = make_grower(sample, recipe, options.get("monotonic", {}), threads)
     recipe, encoded = grower.search.recipe, grower.search.encoded
     tree, root = grow(grower, [np.arange(sample.n_rows, dtype=np.uint32)])
@@ -41,7 +50,11 @@ def train(
     stopped_by = "" if tree.is_split(ROOT)[0] else why_one_leaf(grower.search, tree, root, was_split)
     rules = RuleWriter(tree, sample.inputs, encoded, recipe).write()
     model = assemble(sample, algorithm, {**main_settings(recipe), **options}, rules)
-    return model, summarise(model, sample, tree, recipe, subtrees, stopped_by)
+    results += summarise(model, sample, tree, recipe, subtrees, stopped_by).results
+    if options.get("rule_set"):
+        model, outcome = make_rule_set(model, sample)
+        results += outcome
+    return model, replace(describe(model, sample, results), subtrees=subtrees)
 
 
 def make_grower(sample: Sample, recipe: Recipe, monotonic: Mapping[str, str], threads: Threads) -> Grower:

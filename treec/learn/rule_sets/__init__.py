@@ -1,0 +1,1 @@
+"""Simplify a classification tree into a short list of rules, of which the first that matches decides."""
