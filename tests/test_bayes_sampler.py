@@ -22,7 +22,7 @@ LEAF = (-1, 0, 0)
 
 
 def mixed():
-    """A number with gaps, a category with gaps, and a flag. Commoner labels come first, as the sampler has them."""
+    """A number with gaps, a category with gaps, and a flag."""
     random = np.random.RandomState(3)
     frame = pd.DataFrame(
         {
@@ -39,8 +39,8 @@ def mixed():
 def many_values():
     """More thresholds than one proposal compares."""
     random = np.random.RandomState(0)
-    frame = pd.DataFrame({"x": random.permutation(70) / 2, "f": random.permutation(70) >= 40, "w": 1.0})
-    return frame.assign(label=(random.rand(70) < np.where(frame.x > 20, 0.7, 0.35)).astype(str))
+    frame = pd.DataFrame({"x": random.permutation(45) / 2, "f": random.permutation(45) >= 25, "w": 1.0})
+    return frame.assign(label=(random.rand(45) < np.where(frame.x > 12, 0.7, 0.35)).astype(str))
 
 
 def splits_of(values):
@@ -59,13 +59,12 @@ def splits_of(values):
     return {test: second for test, second in found.items() if second.any()}
 
 
-def leaf_log_likelihood(frame, target, rows):
-    weights = frame.w.to_numpy()
-    if target == "label":
-        counts = [weights[rows & (frame.label == label).to_numpy()].sum() for label in set(frame.label)]
+def leaf_log_likelihood(values, weights, rows):
+    if values.dtype.kind != "f":
+        counts = [weights[rows & (values == label)].sum() for label in set(values)]
         normaliser = math.lgamma(len(counts)) - math.lgamma(len(counts) + sum(counts))
         return normaliser + sum(math.lgamma(1 + count) for count in counts)
-    values = frame.number.to_numpy() - np.average(frame.number, weights=weights)
+    values = values - np.average(values, weights=weights)
     values /= np.average(values**2, weights=weights) ** 0.5
     size, mean = weights[rows].sum(), np.average(values[rows], weights=weights[rows])
     a, nu, scatter = (
@@ -85,7 +84,7 @@ def leaf_log_likelihood(frame, target, rows):
 def every_tree(frame, target, options):
     """Per tree, as its nodes in preorder: the log of prior times likelihood, and the rows of each node."""
     tests = [splits_of(frame[name]) for name in options["columns"]]
-    weights, by_depth = frame.w.to_numpy(), options["tree_prior"] == "depth"
+    values, weights, by_depth = frame[target].to_numpy(), frame.w.to_numpy(), options["tree_prior"] == "depth"
 
     @cache
     def subtrees(key, depth, n_leaves):
@@ -95,7 +94,7 @@ def every_tree(frame, target, options):
         chance = options["split_chance"] / (1 + depth) ** options["split_decay"] if by_depth else None
         chance = 0 if depth == options.get("max_depth") else chance
         if n_leaves == 1:
-            score = leaf_log_likelihood(frame, target, rows) + (math.log(1 - chance) if by_depth else 0)
+            score = leaf_log_likelihood(values, weights, rows) + (math.log(1 - chance) if by_depth else 0)
             return [((LEAF,), score, ((-1, key),))]
         if chance == 0 or weights[rows].sum() < options["min_split"]:
             return []

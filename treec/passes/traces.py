@@ -16,7 +16,8 @@ _TOP = len(_LEVELS) - 1
 _ABOUT = " The search's traces, which treec report draws. They decide nothing, and may be deleted."
 _NUMBER = r"(-?\d{1,60})"
 _HEADING = re.compile(
-    rf" steps ([1-9]\d{{0,17}}), log posterior {_NUMBER} to {_NUMBER}, rules {_NUMBER} to {_NUMBER}"
+    rf" ([1-9]\d{{0,17}}) steps, on scales of {_NUMBER} to {_NUMBER} \(log posterior\) "
+    rf"and {_NUMBER} to {_NUMBER} \(rules\)"
 )
 _CHAIN = re.compile(r" chain \d+: ([0-9A-Za-z+/]{2,}) ([0-9A-Za-z+/]{2,})")
 
@@ -35,7 +36,9 @@ def write_traces(traces: Traces) -> ir.Notes:
     scales = (int(low // 1), int(high // 1) + 1), (fewest, max(most, fewest + _TOP))  # few sizes stay exact
     lines = [
         _ABOUT,
-        " steps {}, log posterior {} to {}, rules {} to {}".format(traces.n_steps, *scales[0], *scales[1]),
+        " {} steps, on scales of {} to {} (log posterior) and {} to {} (rules)".format(
+            traces.n_steps, *scales[0], *scales[1]
+        ),
     ]
     for number, both in enumerate(zip(traces.log_posteriors, traces.sizes, strict=True), 1):
         words = (

@@ -12,6 +12,7 @@ from treec.progress import Advance
 
 _FIRST_ROWS = 100
 _GROWTH = 1.3
+_NODES_PER_WALK = 20
 _MOST_CELLS_AT_ONCE = 2**25  # steps times rows, so that Ctrl-C and the progress bar are not kept waiting
 
 
@@ -66,10 +67,10 @@ def run_chain(walker: Walker, n_steps: int, traced: list[int], drawn: list[int],
     """Warm up for `n_steps`, and walk as many. `traced` and `drawn` are steps of the walk."""
     n_rows = len(walker.posterior.rows)
 
-    def walk(count: int) -> None:
+    def walk(count: int, times: int = 1) -> None:
         at_once = max(_MOST_CELLS_AT_ONCE // n_rows, 1)
         for done in range(0, count, at_once):
-            walker.walk(min(at_once, count - done))
+            walker.walk(times * min(at_once, count - done))
             report(min(at_once, count - done))
 
     # On many rows a chain can never undo its first splits. So it starts on a few, where it moves freely
@@ -79,7 +80,8 @@ def run_chain(walker: Walker, n_steps: int, traced: list[int], drawn: list[int],
         stages.append(int(stages[-1] / _GROWTH))
     for size in reversed(stages):
         walker.start(np.sort(order[:size]))
-        walk(n_steps // len(stages))
+        # A step costs less in a larger tree, and each leaf needs its share of them.
+        walk(n_steps // len(stages), 1 + len(walker.tree) // _NODES_PER_WALK)
     log_posteriors, sizes, draws, done = [], [], [], 0
     for step in sorted({*traced, *drawn, n_steps}):
         walk(step - done)

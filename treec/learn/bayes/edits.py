@@ -89,7 +89,7 @@ def _part(posterior: Posterior, chain: Chain, split: Record) -> int:
     clear(seen[:n_labels])
     for place in range(split.start, split.stop):
         row = rows[np.uint64(place)]
-        code = np.int64(codes[row])
+        code = int(codes[row])
         side = side_of(split, code)
         rows[np.uint64(middle)] = spare[np.uint64(n_second)] = row
         middle, n_second = middle + 1 - side, n_second + side

@@ -77,7 +77,7 @@ def _run_chains(posterior: Posterior, options: Mapping[str, Any], threads: Threa
 def _average(runs: list[Run], write: Callable[[Array], ir.Node]) -> ir.Ensemble:
     """A tree that was drawn several times stands once, with that weight."""
     alike: dict[tuple[int, ...], list[ir.Member]] = {}
-    members = []
+    members: list[ir.Member] = []
     for draw in (draw for run in runs for draw in run.draws):
         root = write(draw)
         others = alike.setdefault(tuple(np.sort(draw["stop"] - draw["start"]).tolist()), [])
@@ -96,7 +96,9 @@ def _why_one_leaf(posterior: Posterior, recipe: Recipe) -> str:
     if recipe.max_depth == 0 or recipe.max_leaves == 1:
         return f"{'max_leaves is 1' if recipe.max_depth else 'max_depth is 0'}."
     if size < max(posterior.min_split, 2 * posterior.min_leaf):
-        return f"min_split is {recipe.min_split:g}, at min_leaf {recipe.min_leaf:g}, and the rows weigh {size:g}."
+        return (
+            f"min_split is {recipe.min_split:g}, min_leaf {recipe.min_leaf:g}, and the rows weigh {size:g}."
+        )
     return "no tree that the chains met is more probable."
 
 
@@ -104,7 +106,8 @@ def _about_search(runs: list[Run], sample: Sample, posterior: Posterior, recipe:
     bests = sorted(run.best_log_posterior for run in runs)
     n_near = sum(best >= bests[-1] - 3 for best in bests)
     lines = [
-        f"The best log posterior is {bests[-1]:,.1f}. {n_near} of {counted(len(runs), 'chain')} came within 3 of it."
+        f"The best log posterior is {bests[-1]:,.1f}. "
+        f"{n_near} of {counted(len(runs), 'chain')} came within 3 of it."
     ]
     if sample.weights is not None:
         lines.append(f"Weights count as numbers of rows: {sample.weights.sum():,.10g} in all.")

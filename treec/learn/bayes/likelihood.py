@@ -21,7 +21,7 @@ _STIRLING = math.log(2 * math.pi) / 2
 
 @kernel_part
 def _log_gamma(x: float) -> float:
-    """Stirling's series, good to 1e-9. The C library's is slower, and writes to a variable that threads share."""
+    """Stirling's series, good to 1e-9. C's is slower, and writes to a variable that threads share."""
     shift = 0.0
     if x < 7:
         shift = math.log(x * (x + 1) * (x + 2) * (x + 3) * (x + 4) * (x + 5) * (x + 6))
@@ -32,14 +32,15 @@ def _log_gamma(x: float) -> float:
 
 
 def dirichlet(pseudo_counts: list[float]) -> list[tuple[float, float]]:
-    """The prior of classes as `log_likelihood` takes it: each pseudo-count, then their sum, with its log gamma."""
+    """The prior as `log_likelihood` takes it: each pseudo-count, then their sum, with its log gamma."""
     return [(count, math.lgamma(count)) for count in (*pseudo_counts, math.fsum(pseudo_counts))]
 
 
 @kernel_part
 def log_likelihood(prior: Array, sums: Array) -> float:
     """`prior` is empty for a number."""
-    weight, n_classes = sums[WEIGHT], len(prior) - 1
+    weight: float = sums[WEIGHT]
+    n_classes = len(prior) - 1
     if n_classes < 0:
         explained = sums[AMOUNTS] * sums[AMOUNTS] / (weight + MEAN_ROWS)
         spread = VARIANCE_ROWS * VARIANCE + max(sums[AMOUNTS + 1] - explained, 0.0)

@@ -40,7 +40,7 @@ def tabulate(posterior: Posterior, chain: Chain, tree: Array, at: int, first: in
     codes, ordered = posterior.codes[split.column], posterior.columns[split.column].ordered
     for place in range(np.uint64(split.start), np.uint64(split.stop)):
         row = chain.rows[place]
-        bucket = np.int64(codes[row])
+        bucket = int(codes[row])
         if ordered and bucket:
             bucket = 1 + min(max(((bucket - first - 1) >> shift) + 1, 0), N_CUTS)
         for side in range(2):

@@ -1,17 +1,20 @@
 """Which options Bayesian CART takes, and their defaults."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from treec import ir
 from treec.errors import TreecError, show
+from treec.learn.options import OF_THE_SAMPLE, OPTIONS
 from treec.learn.recipe import Recipe, with_sizes
 from treec.learn.sample import Sample
 
 _SHARED = ("max_depth", "max_leaves", "min_split", "min_leaf", "seed")
-_FOR_GREEDY_TREES = ({field.name for field in fields(Recipe)} - set(_SHARED)) | {"monotonic", "validation"}
-_PRIORS = {"depth": {"split_chance": 0.95, "split_decay": 0.5}, "size": {"expected_leaves": 10}}
+_PRIORS: dict[str, dict[str, float]] = {
+    "depth": {"split_chance": 0.95, "split_decay": 0.5},
+    "size": {"expected_leaves": 10},
+}
 
 
 def settle_options(sample: Sample, given: Mapping[str, Any]) -> tuple[dict[str, Any], Recipe]:
@@ -43,7 +46,6 @@ def _check(sample: Sample, given: Mapping[str, Any]) -> None:
     classes = bool(sample.outputs[0].labels), "a target that is classified"
     shape = given.get("tree_prior", "depth")
     requirements = {
-        **dict.fromkeys(_FOR_GREEDY_TREES, (False, "a greedy learner, such as cart")),
         **{name: (shape == own, f"tree_prior={show(own)}") for own in _PRIORS for name in _PRIORS[own]},
         **dict.fromkeys(("costs", "priors", "smoothing"), classes),
         "missing": (given.get("missing") == "learn", 'a greedy learner, unless it is "learn"'),
@@ -51,7 +53,8 @@ def _check(sample: Sample, given: Mapping[str, Any]) -> None:
         "credible_level": (not given.get("average"), 'a single tree, without "average"'),
     }
     for name in given:
-        applies, needs = requirements.get(name, (True, ""))
+        is_taken = name in OF_THE_SAMPLE or name in _SHARED or bool(OPTIONS[name].only)
+        applies, needs = requirements.get(name, (is_taken, "a greedy learner, such as cart"))
         if not applies:
             raise TreecError(f"The option {show(name)} does not apply to this bayes model: it needs {needs}.")
     if not 1e-9 <= given.get("smoothing", 1) <= 1e9:

@@ -79,6 +79,25 @@ class Chart:
         return " ".join(f"{self.x(x):g},{self.y(y):g}" for x, y in points)
 
 
+class NumberChart(Chart):
+    """Both axes are plain whole numbers, and x starts at 0."""
+
+    def __post_init__(self) -> None:
+        self._x_end, self.is_logarithmic = max(x for line in self.series for x, _ in line.points), False
+        heights = [y for line in self.series for _, y in line.points]
+        low = min(heights)
+        self._heights = _round_steps(low, max(*heights, low + 5, low + abs(low) / 1e9))
+
+    @property
+    def y_ticks(self) -> list[tuple[float, str]]:
+        return [(self.y(value), f"{value:z,.0f}") for value in self._heights]
+
+    @property
+    def x_ticks(self) -> list[tuple[float, str]]:
+        steps = _round_steps(0, max(self._x_end, 5))
+        return [(self.x(value), f"{value:,.0f}") for value in steps if value <= self._x_end]
+
+
 def diagonal(name: str) -> Series:
     return Series(name, GREY, [(0, 0), (1, 1)], is_reference=True)
 

@@ -25,6 +25,7 @@ from treec.workflow.evaluation.results import Evaluation
 from treec.workflow.evaluation.scoring import evaluate_model, slot_of
 from treec.workflow.report.quality import Quality, has_counts
 from treec.workflow.report.rules import rule_lines
+from treec.workflow.report.traces import trace_charts
 
 if TYPE_CHECKING:
     from treec.data.table import Table
@@ -85,6 +86,7 @@ def build_report(
         has_table=table is not None,
         qualities=qualities,
         importance=shares,
+        traces=trace_charts(model),
         picture=draw_svg(overview),
         is_whole=not overview.n_folded_rules,
         words=captions,
