@@ -11,9 +11,9 @@ from test_conformance import assert_agrees
 from test_generated_python import loaded
 
 import treec
+from treec.collector import collector_paused
 from treec.passes.interpret import Interpreter
 from treec.passes.probes import probe_rows
-from treec.workflow.targets import collector_paused
 
 FOR_BOTH_TASKS = ["cart", "cart surrogate", "chaid", "exhaustive-chaid"]
 FOR_CLASSES = ["c45", "c45 blend", "id3", "thaid"]

@@ -5,7 +5,7 @@ from typing import Any
 
 from treec.api.importing import from_model
 from treec.api.model import Model, load
-from treec.workflow.targets import collector_paused
+from treec.collector import collector_paused
 
 
 def train(data: Any, target: Any, algorithm: str = "cart", **options: Any) -> Model:

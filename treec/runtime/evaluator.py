@@ -9,6 +9,7 @@ import numpy as np
 
 from treec import ir
 from treec.arrays import Array, Threads
+from treec.collector import collector_paused
 from treec.data.binding import bind
 from treec.data.column import Column
 from treec.data.table import Table
@@ -25,21 +26,24 @@ from treec.runtime.summing import Summer, Sums
 
 _CHUNK_CELLS = 2**18  # converted at a time, to stay in the processor's cache
 _MIXED_CELLS = 2**22
+_FEWEST_SHARED = 1024  # rows that are worth a thread
 
 
 class Evaluator:
     """Safe to share between threads."""
 
+    @collector_paused()
     def __init__(self, model: ir.Model) -> None:
         self.model = model
         builder = StepBuilder()
         self._entries = [builder.add(translate_tree(tree)) for tree in model.trees]
-        self._summer = Summer(Combination(model, model.ensemble), self._entries) if model.ensemble else None
         self._mixer = Mixer(lower_blends(model), builder) if model.blends else None
         self._large_cuts = _large_cuts(model.used_inputs, builder)
         self._steps = builder.steps(
             lambda column, cut: bisect_left(cuts, cut) if (cuts := self._large_cuts.get(column)) else cut
         )
+        combination = Combination(model, model.ensemble) if model.ensemble else None
+        self._summer = Summer(combination, self._steps, self._entries) if combination else None
         self.chances = cache(lambda slot: np.array(outcomes.probabilities(model, slot)))
 
     @cached_property
@@ -56,9 +60,9 @@ class Evaluator:
         sums = np.tile(summer.bases, (len(table), 1))
 
         def add(cells: Array, rows: Array, part: slice) -> None:
-            summer.add(self._steps, cells, rows, sums[part])
+            summer.add(cells, rows, sums[part])
 
-        self._in_chunks(self._bind(table), len(table), add, threads, len(summer.bases))
+        self._in_chunks(self._bind(table), len(table), add, threads)
         return Sums(summer.combination, sums)
 
     def reach(self, table: Table, threads: int | None = None) -> Array:
@@ -81,16 +85,20 @@ class Evaluator:
             columns[index] = _ranked(columns[index], cuts)
         return columns
 
-    @staticmethod
     def _in_chunks(
+        self,
         columns: list[Column],
         n_rows: int,
         work: Callable[[Array, Array, slice], None],
         threads: int | None,
-        n_sums: int = 0,
     ) -> None:
         """Give `work` each chunk's cells, the places of its rows among them, and its part of the table."""
-        chunk = min(max(_CHUNK_CELLS // max(len(columns) + 4 * n_sums, 1), 2048), n_rows + 1)
+        pool = Threads(threads)
+        chunk = max(_CHUNK_CELLS // max(len(columns), 1), 2048)
+        if summer := self._summer:  # a row costs enough that even a small table is worth sharing out
+            n_chunks = -(-n_rows // (max(chunk, summer.block) * pool.count)) * pool.count
+            chunk = max(-(-n_rows // max(n_chunks, 1)), _FEWEST_SHARED)
+        chunk = min(chunk, n_rows + 1)
 
         def work_through(starts: range) -> None:
             cells = np.empty((len(columns), chunk))
@@ -100,7 +108,7 @@ class Evaluator:
                 _fill(cells, columns, part)
                 work(cells, rows[: n_rows - start], part)
 
-        with Threads(threads) as pool:
+        with pool:
             starts = range(0, n_rows, chunk)
             pool.each(
                 work_through, [starts[first :: pool.count] for first in range(min(pool.count, len(starts)))]

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from itertools import groupby
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from treec.trampoline import Recursive, run
 # `next` is by outcome: up to the threshold, above it, missing. A negative entry ends the walk.
 _STEP = np.dtype([("threshold", "f8"), ("column", "u4"), ("next", "i4", 3)])
 _LANES = 256  # rows that step together, so that the processor overlaps their loads
+_STRIDE = 2  # steps between the times that rows which have ended leave their lanes
 
 
 def _ending(result: int) -> int:
@@ -23,9 +23,10 @@ def _ending(result: int) -> int:
 
 class StepBuilder:
     def __init__(self) -> None:
-        self.cuts: list[float] = []
-        self.columns: list[int] = []
-        self._next: list[int] = []
+        # Step 0 is for rows that have ended. Its zeros leave them where they are, with no branch.
+        self.cuts: list[float] = [0]
+        self.columns = [0]
+        self._next = [0, 0, 0]
 
     def add(self, tree: Tree) -> int:
         """The step at which a row enters the tree."""
@@ -36,13 +37,15 @@ class StepBuilder:
             for guard, child in arms:
                 linked.append((guard, (yield visit(child)) if isinstance(child, Branch) else _ending(child)))
             entry = _ending(last)
-            for column, same in groupby(reversed(linked), _column_of):
-                if column is None:
-                    for guard, step in same:
-                        entry = self._guard(guard, step, entry)
-                else:
-                    regions = [(guard.region, step) for guard, step in same if isinstance(guard, Test)]
-                    entry = self._lookup(column, regions, entry)
+            while linked:
+                guard, step = linked.pop()
+                if not isinstance(guard, Test):
+                    entry = self._guard(guard, step, entry)
+                    continue
+                regions = [(guard.region, step)]
+                while linked and isinstance(other := linked[-1][0], Test) and other.input == guard.input:
+                    regions.append((other.region, linked.pop()[1]))
+                entry = self._lookup(guard.input, regions, entry)
             return entry
 
         return run(visit(tree)) if isinstance(tree, Branch) else _ending(tree)
@@ -56,7 +59,14 @@ class StepBuilder:
         return entry
 
     def _lookup(self, column: int, arms: list[tuple[Region, int]], otherwise: int) -> int:
-        """A binary search that stands for several tests of one column. Later arms take precedence."""
+        """The steps that stand for several tests of one column. Later arms take precedence."""
+        region, step = arms[0]
+        if len(arms) == len(region.cuts) == 1:  # a plain threshold, as nearly all of a forest's are
+            below, above = (step, otherwise) if region.low else (otherwise, step)
+            return self._step(column, region.cuts[0], below, above, step if region.missing else otherwise)
+        return self._search(column, arms, otherwise)
+
+    def _search(self, column: int, arms: list[tuple[Region, int]], otherwise: int) -> int:
         cuts = sorted({cut for region, _ in arms for cut in region.cuts}) or [0]
         pieces = [otherwise] * (len(cuts) + 1)
         missing = otherwise
@@ -71,12 +81,15 @@ class StepBuilder:
             if stop - start == 1:
                 return pieces[start]
             middle = (start + stop) // 2
-            self._next += (search(start, middle), search(middle, stop), missing)
-            self.cuts.append(cuts[middle - 1])
-            self.columns.append(column)
-            return len(self.cuts) - 1
+            return self._step(column, cuts[middle - 1], search(start, middle), search(middle, stop), missing)
 
         return search(0, len(pieces))
+
+    def _step(self, column: int, cut: float, below: int, above: int, missing: int) -> int:
+        self._next += (below, above, missing)
+        self.cuts.append(cut)
+        self.columns.append(column)
+        return len(self.cuts) - 1
 
     def steps(self, threshold: Callable[[int, float], float]) -> Array:
         steps = np.empty(len(self.cuts), _STEP)
@@ -86,41 +99,38 @@ class StepBuilder:
         return steps
 
 
-def _column_of(arm: tuple[Guard, int]) -> int | None:
-    return arm[0].input if isinstance(arm[0], Test) else None
-
-
 def walk(steps: Array, entry: int, cells: Array, rows: Array, results: Array) -> None:
     """Fill `results` with where each of `rows` ends. `cells` has a row of doubles per column."""
-    walk_rows(steps, entry, cells, rows, results, new_lanes())
+    results.fill(_ending(entry))
+    walk_on(steps, cells, rows, results, new_lanes())
 
 
 def new_lanes() -> Array:
-    return np.empty((2, _LANES), np.uint32)
+    return np.empty((2, _LANES), np.int32)
 
 
 @kernel
-def walk_rows(steps: Array, entry: int, cells: Array, rows: Array, results: Array, lanes: Array) -> None:
-    if entry < 0:
-        for place in range(len(rows)):
-            results[place] = -2 - entry
-        return
+def walk_on(steps: Array, cells: Array, rows: Array, results: Array, lanes: Array) -> None:
+    """A row that has yet to end has, as its result so far, the `_ending` of the step that it is at."""
     places, at = lanes[0], lanes[1]
     for start in range(0, len(rows), _LANES):
         n_walking = min(_LANES, len(rows) - start)
         for lane in range(n_walking):
-            places[lane] = start + lane
-            at[lane] = entry
+            places[lane], at[lane] = start + lane, -2 - results[np.uint64(start + lane)]
         while n_walking:
             kept = np.uint64(0)
             for lane in range(n_walking):
-                place, step = places[lane], steps[at[lane]]
-                value = cells[step.column, rows[place]]
-                following = step.next[
-                    np.uint8(value > step.threshold) | np.uint8(value != value) << np.uint8(1)
-                ]
+                place, number = places[lane], at[lane]
                 # Writing before knowing whether the row has ended leaves no branch to mispredict.
-                results[place] = -2 - following
-                places[kept], at[kept] = place, following
-                kept += np.uint64(following >= 0)
+                results[np.uint32(place)] = -2 - number
+                places[kept], at[kept] = place, number
+                kept += np.uint64(number >= 0)
             n_walking = int(kept)
+            for _ in range(_STRIDE):
+                for lane in range(n_walking):
+                    number = at[lane]
+                    ended = number >> 31  # all ones if so
+                    step = steps[np.uint32(number & ~ended)]
+                    value = cells[step.column, rows[np.uint32(places[lane])]]
+                    outcome = np.uint8(value > step.threshold) | np.uint8(value != value) << np.uint8(1)
+                    at[lane] = step.next[outcome] | number & ended

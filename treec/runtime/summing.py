@@ -2,61 +2,92 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from treec.arrays import Array, kernel, offsets
 from treec.ir import Method
 from treec.passes.combining import MAX_EXPONENT, Combination
-from treec.runtime.steps import new_lanes, walk_rows
+from treec.runtime.steps import new_lanes, walk_on
+from treec.runtime.sweeps import plan_tops, rank_cells, sweep
+
+_SMALLEST_BLOCK = 1024  # of rows that go through the trees together; their ranks stay in the cache
+_BLOCK_CELLS = 2**20
+_VECTOR = 256  # a sweep covers a multiple of this, since the compiler's loop for a remainder is slow
 
 
 class Summer:
-    def __init__(self, combination: Combination, entries: list[int]) -> None:
+    def __init__(self, combination: Combination, steps: Array, entries: list[int]) -> None:
         """`entries` has each tree's first step."""
-        self.combination = combination
+        self.combination, self._steps = combination, steps
+        self._tops = tops = plan_tops(steps, entries)
         terms = combination.terms
-        self._terms = np.array([vector for own in terms for vector in own])
+        flat = np.fromiter(chain.from_iterable(chain.from_iterable(terms)), float)
+        self._terms = flat.reshape(-1, len(combination.places[0]))
         firsts = offsets(np.array([len(own) for own in terms]))
-        groups: dict[range, list[tuple[int, int]]] = defaultdict(list)
+        groups: dict[range, list[tuple[int, ...]]] = defaultdict(list)
         for tree, places in enumerate(combination.places):
-            groups[places].append((entries[tree], firsts[tree]))
+            walks = tops.exits[tree].max() >= 0
+            groups[places].append((tree, tops.starts[tree], tops.starts[tree + 1], firsts[tree], walks))
         self._groups = [(slice(own.start, own.stop), np.array(trees)) for own, trees in groups.items()]
         self.bases = np.array(combination.bases)
+        # Large trees come from memory anew for each block, so it takes more rows to repay that.
+        most = _BLOCK_CELLS // (len(combination.model.used_inputs) + 4 * len(self.bases))
+        self.block = max(min(len(steps) // len(entries), most) // _SMALLEST_BLOCK, 1) * _SMALLEST_BLOCK
 
-    def add(self, steps: Array, cells: Array, rows: Array, sums: Array) -> None:
+    def add(self, cells: Array, rows: Array, sums: Array) -> None:
         """Fill `sums`, which has a line per row, and starts as the bases."""
-        reached, lanes = np.empty(len(rows), np.intp), new_lanes()
-        for places, trees in self._groups:
-            partial = np.empty((len(trees).bit_length() + 1, len(rows) * self._terms.shape[1]))
-            _add_trees(steps, trees, self._terms, cells, rows, reached, lanes, partial)
-            sums[:, places] += partial[-1].reshape(len(rows), -1)
+        tops, width = self._tops, self._terms.shape[1]
+        room = -(-min(len(rows), self.block) // _VECTOR) * _VECTOR
+        ranks, states = np.empty((len(tops.columns), room), np.uint8), np.empty(room, np.uint8)
+        reached, lanes = np.empty(room, np.intp), new_lanes()
+        partial = np.empty((len(tops.exits).bit_length() + 1, room * width))
+        for start in range(0, len(rows), self.block):
+            block = rows[start : start + self.block]
+            rank_cells(tops.columns, tops.cuts, cells, start, len(block), ranks)
+            for places, trees in self._groups:
+                _add_trees(
+                    trees, tops.sweeps, tops.exits, self._steps, self._terms,
+                    ranks, cells, block, states, reached, lanes, partial,
+                )  # fmt: skip
+                sums[start : start + self.block, places] += (
+                    partial[-1, : width * len(block)].reshape(width, -1).T
+                )
 
 
 @kernel
 def _add_trees(
-    steps: Array, trees: Array, terms: Array, cells: Array, rows: Array,
-    reached: Array, lanes: Array, partial: Array,
+    trees: Array, sweeps: Array, exits: Array, steps: Array, terms: Array,
+    ranks: Array, cells: Array, rows: Array, states: Array, reached: Array, lanes: Array, partial: Array,
 ) -> None:  # fmt: skip
     """Line k of `partial` holds a sum of 2^k trees, and they carry like a binary counter's digits."""
-    width = terms.shape[1]
+    width, n_rows = terms.shape[1], len(rows)
     for count in range(len(trees)):
-        walk_rows(steps, trees[count, 0], cells, rows, reached, lanes)
+        tree, start, stop, first, walks = trees[count]
+        sweep(sweeps[start:stop], ranks, states)
+        ways = exits[tree]
+        for row in range(n_rows):
+            reached[row] = -2 - ways[states[row]]
+        if walks:
+            walk_on(steps, cells, rows, reached, lanes)
         level = 0
         while count >> level & 1:
             level += 1
-        total, own = partial[level], terms[trees[count, 1] :]
+        total, own = partial[level], terms[first:]
         for column in range(width):
-            for row in range(len(rows)):
-                total[np.uint64(row * width + column)] = own[np.uint64(reached[row]), column]
-        for lower in partial[:level]:
-            for at in range(len(total)):
+            line = total[column * n_rows :]
+            for row in range(n_rows):
+                line[row] = own[np.uint64(reached[row]), column]
+        for below in range(level):
+            lower = partial[below]
+            for at in range(width * n_rows):
                 total[at] += lower[at]
     total = partial[-1]
-    for at in range(len(total)):
+    for at in range(width * n_rows):
         total[at] = 0.0
     for level in range(len(partial) - 1):
-        for at in range(len(total) if len(trees) >> level & 1 else 0):
+        for at in range(width * n_rows if len(trees) >> level & 1 else 0):
             total[at] += partial[level, at]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from treec import ir
+from treec.collector import collector_paused
 from treec.data.files import as_table
 from treec.data.inference import infer
 from treec.data.table import Table
@@ -15,7 +16,6 @@ from treec.errors import TreecError
 from treec.importers.request import Example, Request
 from treec.importers.sources import read_file, read_object
 from treec.workflow.model_files import read_bytes
-from treec.workflow.targets import collector_paused
 
 
 def import_model(source: Any, request: Request, data: Any, form: TextFormat) -> ir.Model:

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from treec import ir
+from treec.collector import collector_paused
 from treec.dsl.source import Source
 from treec.errors import TreecError
 from treec.files import PathLike, reading, write_text
 from treec.ir.limits import MAX_FILE_BYTES
-from treec.workflow.targets import collector_paused, compile_model
+from treec.workflow.targets import compile_model
 
 
 def format_of(path: PathLike) -> str:

@@ -1,13 +1,12 @@
 """The targets that a model compiles to."""
 
-import gc
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from importlib import import_module
 from inspect import signature
 from typing import Any, get_args, get_origin
 
 from treec import ir
+from treec.collector import collector_paused
 from treec.errors import TreecError, show, suggest
 
 # Each function takes the model, then its options by keyword. Only the one asked for is imported.
@@ -49,21 +48,6 @@ def compile_model(model: ir.Model, target: str, /, **options: Any) -> str:
     with collector_paused():
         text: str = emit(model, **options)
     return text
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Training, parsing and compiling make millions of objects. Seeking garbage would double the time."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if not gc.get_freeze_count():  # ages the new objects at once, which spares them a search now
-            gc.freeze()
-            gc.unfreeze()
-        if was_running:
-            gc.enable()
 
 
 def _has_shape(value: Any, shape: type) -> bool:
