@@ -74,11 +74,10 @@ def compare(title, execute, dialect, model, rivals, target=None):
 
     def timed(select, columns):
         items = ", ".join(f"SUM({quote}{column}{quote})" for column in columns)
-        sums = []
-        seconds = best_time(lambda: sums.append(execute(f"SELECT {items} FROM (\n{select}\n) AS s")), 9)
-        return seconds, len(select), sums[0]
+        statement = f"SELECT {items} FROM (\n{select}\n) AS s"
+        sums = execute(statement)  # which also warms up a JVM
+        return best_time(lambda: execute(statement), 9), len(select), sums
 
-    execute("SELECT SUM(x0) FROM data")
     for work, (outputs, our_columns, their_columns) in _WORK.items():
         ours, our_bytes, our_sums = timed(model.compile("sql", dialect=dialect, outputs=outputs), our_columns)
         theirs, their_bytes, their_sums = min(timed(select, their_columns) for select in rivals)

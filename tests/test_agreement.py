@@ -60,7 +60,9 @@ def test_the_evaluator_agrees_on_every_row_and_probe(name, learner):
         ]
 
 
-EXTREMES = pytest.mark.parametrize(("build", "size"), [(chain_model, 5_000), (bushy_model, 100_000)])
+EXTREMES = pytest.mark.parametrize(
+    ("build", "size"), [(chain_model, 5_000), pytest.param(bushy_model, 100_000, marks=pytest.mark.large)]
+)
 
 
 def extreme(build, size):
