@@ -194,7 +194,7 @@ class RuleWriter:
             if figure < 1e50 and (figure or name != "df_within")
         }
         figures["adjusted_p" if self._recipe.bonferroni else "p"] = math.exp(min(-record["gain"], 0))
-        return ir.SplitStatistics({name: _short(figure, 7) for name, figure in figures.items()})
+        return ir.SplitStatistics({name: short_figure(figure, 7) for name, figure in figures.items()})
 
     def _leaf(self, node: int, is_empty: bool = False) -> ir.Leaf:
         tree, decisions = self._tree, []
@@ -204,12 +204,12 @@ class RuleWriter:
                 counts = {}
                 for channel, label in enumerate(output.labels, span.start):
                     if weights[channel] > 1e-50:
-                        counts[label] = _short(weights[channel], self._digits)
+                        counts[label] = short_figure(weights[channel], self._digits)
                 decisions.append(ir.Decision(best_label(output, counts), {} if is_empty else counts))
             else:
                 mean, rows = (
                     float(f"{tree.means[node, span.start]:.15g}") + 0.0,
-                    _short(weights[span.start], self._digits),
+                    short_figure(weights[span.start], self._digits),
                 )
                 decisions.append(ir.Decision(mean, rows=0 if is_empty else rows))
         leaf = ir.Leaf(f"R{next(self._ids)}", tuple(decisions))
@@ -230,7 +230,7 @@ def _either(test: ir.Condition | None, other: ir.Comparison) -> ir.Condition:
     return other if test is None else ir.AnyOf((test, other))
 
 
-def _short(figure: float, digits: int) -> float:
+def short_figure(figure: float, digits: int) -> float:
     if figure == (whole := int(figure)) and whole < 1e15:
         return whole
     if figure != whole:

@@ -15,7 +15,7 @@ from treec.ir import counts
 from treec.ir.validate import lookup
 from treec.ir.validate_blends import RuleError, check_blends
 from treec.learn.outputs import bind_target
-from treec.learn.rules import _short
+from treec.learn.rules import short_figure
 from treec.learn.sample import read_weights, rows_with_target
 from treec.passes.graft import rebuild
 from treec.workflow.routing import Router
@@ -146,7 +146,9 @@ _Tally = tuple[ir.Decision, ir.Label | float, bool]  # with new counts; what the
 def _tally_labels(output: ir.Output, old: ir.Decision, codes: Array, weights: Array, add: bool) -> _Tally:
     earlier = (old.counts or {}) if add else {}
     totals = zip(output.labels, np.bincount(codes, weights, len(output.labels)).tolist(), strict=True)
-    found = {label: _short(total, _DIGITS) for label, new in totals if (total := new + earlier.get(label, 0))}
+    found = {
+        label: short_figure(total, _DIGITS) for label, new in totals if (total := new + earlier.get(label, 0))
+    }
     if not found:
         # A rule that never had counts keeps its probability of 1, and does not borrow its neighbours'.
         return ir.Decision(old.value, None if old.counts is None else {}), old.value, False
@@ -166,7 +168,7 @@ def _tally_numbers(output: ir.Output, old: ir.Decision, values: Array, weights: 
     disagrees = len(values) > 1 and abs(mean - written) > _STANDARD_ERRORS * error + 1e-9 * abs(mean)
     pooled = mean + (written - mean) * earlier / (earlier + size)
     return (
-        ir.Decision(old.value, rows=_short(size + earlier, _DIGITS)),
+        ir.Decision(old.value, rows=short_figure(size + earlier, _DIGITS)),
         float(f"{pooled:.15g}") + 0.0,
         bool(disagrees),
     )

@@ -14,7 +14,7 @@ from treec.ir.counts import best_label
 from treec.learn.rule_sets.bits import packed
 from treec.learn.rule_sets.conditions import Condition, holds, paths, plain, write
 from treec.learn.rule_sets.shortening import Rows, Rule, RuleList
-from treec.learn.rules import _short
+from treec.learn.rules import short_figure
 from treec.learn.sample import Sample
 from treec.runtime.evaluator import Evaluator
 
@@ -113,7 +113,9 @@ def _with_counts(tree: ir.Model, sample: Sample, conditions: list[ir.Condition])
     weights = None if sample.weights is None else sample.weights[: sample.n_rows]
     table, right = np.bincount(cells, weights, n_rules * len(output.labels)).reshape(n_rules, -1), 0.0
     for leaf, line in zip(leaves, table.tolist(), strict=True):
-        counts = {label: _short(count, 10) for label, count in zip(output.labels, line, strict=True) if count}
+        counts = {
+            label: short_figure(count, 10) for label, count in zip(output.labels, line, strict=True) if count
+        }
         leaf.decisions = (ir.Decision(label := best_label(output, counts), counts),)
         right += counts.get(label, 0)
     return replace(model, inputs=model.used_inputs), right / table.sum()
