@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable, Mapping
+from concurrent.futures import CancelledError
 from dataclasses import replace
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -65,13 +67,23 @@ def _run_chains(posterior: Posterior, options: Mapping[str, Any], threads: Threa
     n_chains, n_steps, n_draws = options["chains"], options["steps"], options.get("n_trees", 0)
     traced = [n_steps * point // (_TRACE_POINTS - 1) for point in range(_TRACE_POINTS)]
 
+    is_over = Event()
+
+    def report(amount: float) -> None:
+        if is_over.is_set():  # after Ctrl-C, the program could not end before its threads
+            raise CancelledError
+        advance(amount)
+
     def run(number: int) -> Run:
         own = len(range(number, n_draws, n_chains))
         drawn = [n_steps * draw // own for draw in range(1, own + 1)]
-        return run_chain(Walker(posterior, options.get("seed", 0), number), n_steps, traced, drawn, advance)
+        return run_chain(Walker(posterior, options.get("seed", 0), number), n_steps, traced, drawn, report)
 
     with progress.task("Sampling trees", 2 * n_chains * n_steps) as advance:
-        return threads.each(run, range(n_chains))
+        try:
+            return threads.each(run, range(n_chains))
+        finally:
+            is_over.set()
 
 
 def _average(runs: list[Run], write: Callable[[Array], ir.Node]) -> ir.Ensemble:

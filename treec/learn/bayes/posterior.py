@@ -63,7 +63,9 @@ def pseudo_counts(sample: Sample) -> Array:
 def centre_and_scale(sample: Sample) -> tuple[float, float]:
     values = sample.targets[0].values.astype(np.float64)
     centre = float(np.average(values - values[0], weights=sample.weights) + values[0])
-    return centre, math.sqrt(np.average((values - centre) ** 2, weights=sample.weights)) or 1.0
+    reach = float(np.abs(values - centre).max()) or 1.0  # keeps the squares of tiny numbers from vanishing
+    spread = math.sqrt(np.average(((values - centre) / reach) ** 2, weights=sample.weights))
+    return centre, reach * spread or 1.0
 
 
 def _number_labels(codes: Array) -> int:

@@ -79,7 +79,7 @@ def draw_cut(
     for choice in range(n_sides * n_cuts):
         most = max(most, odds[choice])
     for choice in range(n_sides * n_cuts):
-        if odds[choice] > most - 40:
+        if odds[choice] - most > -40:
             chance = math.exp(odds[choice] - most)
             total += chance
             chosen = choice if uniform(chain.random) * total < chance else chosen

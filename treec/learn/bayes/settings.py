@@ -20,7 +20,8 @@ _PRIORS: dict[str, dict[str, float]] = {
 def settle_options(sample: Sample, given: Mapping[str, Any]) -> tuple[dict[str, Any], Recipe]:
     _check(sample, given)
     shape = given.get("tree_prior", "depth")
-    options = {"tree_prior": shape, **_PRIORS[shape], "chains": 4, "steps": 5_000, **given}
+    n_steps = min(max(200 * len(sample.inputs), 5_000), 50_000)  # a move tries only one column
+    options = {"tree_prior": shape, **_PRIORS[shape], "chains": 4, "steps": n_steps, **given}
     if options.get("average"):
         options.setdefault("n_trees", 100)
     else:
