@@ -23,10 +23,10 @@ def _first_row(word: int, bits: np.uint64) -> np.uint64:
 
 @kernel
 def add_savings(
-    meeting: Array, conditions: Array, all_rows: Array, classes: Array, weights: Array, deciding: Array,
-    places: Array, labels: Array, savings: Array, cover: Array, table: Array,
+    meeting: Array, conditions: Array, all_rows: Array, contested: Array, classes: Array,
+    weights: Array, deciding: Array, places: Array, labels: Array, savings: Array, cover: Array, table: Array,
 ) -> None:  # fmt: skip
-    """What a rule would save on the rows, by the place of the rule that decides them now.
+    """What a rule would save on the `contested` rows, by the place of the rule that decides them now.
 
     The last line of `table` is for the rows that meet every condition, which go in `cover`. Each other line
     is for those that its condition alone keeps out. `savings` is by label decided now and actual class.
@@ -39,6 +39,7 @@ def add_savings(
             if not nearly:
                 break
         cover[word] = every
+        every, nearly = every & contested[word], nearly & contested[word]
         for line in range(len(conditions) + 1 if nearly else 0):
             bits = every if line == len(conditions) else nearly & ~meeting[conditions[line], word]
             while bits:

@@ -69,11 +69,12 @@ class RuleList:
         places = np.zeros(len(self._labels), np.uint16)
         places[self.order] = np.arange(len(self.order))
         savings = rows.costs - rows.costs[self._labels[rule]]
+        contested = packed((self._labels != self._labels[rule]).take(self.deciding))
         while True:
             table = np.zeros((len(conditions) + 1, len(self.order)))
             add_savings(
-                rows.meeting, np.array(conditions, np.int64), self._all, rows.classes, rows.weights,
-                self.deciding, places, self._labels, savings, self._covers[rule], table,
+                rows.meeting, np.array(conditions, np.int64), self._all, contested, rows.classes,
+                rows.weights, self.deciding, places, self._labels, savings, self._covers[rule], table,
             )  # fmt: skip
             worth = np.cumsum(table[:, ::-1], axis=1)  # by how far from the end it would stand
             worth[:-1] += worth[-1] + price
