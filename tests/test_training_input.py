@@ -193,3 +193,29 @@ def test_training_leaves_the_table_as_it_was():
     frame = tables.every_kind()
     treec.train(frame, "y", weights=np.ones(len(frame)))
     pd.testing.assert_frame_equal(frame, tables.every_kind())
+
+
+def test_single_precision_targets_sparse_columns_and_numpy_flags():
+    x = np.random.default_rng(0).normal(size=80).round()
+    plain = pd.DataFrame({"x": x, "y": x.astype(np.float32)})
+    assert treec.train(plain.astype({"x": pd.SparseDtype(float, 0)}), "y") == treec.train(plain, "y")
+    assert treec.train(plain, "y", "c45", raising=np.False_) == treec.train(plain, "y", "c45", raising=False)
+    plain.loc[3, "y"] = np.inf
+    with pytest.raises(treec.TreecError, match=r"row 4.*too large"):
+        treec.train(plain, "y")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"like": 1}, "not an option"),
+        ({"algorithm": ["cart"]}, "not an algorithm"),
+        ({"weights": [[1], [1, 2]]}, "weights"),
+        ({"folds": "class"}, "cannot name the folds"),
+        ({"costs": {"Bad": {"good": 5}}}, r'"costs" names "Bad".*Did you mean "bad"'),
+        ({"validation": tables.credit().drop(columns="age")}, 'for validation: there is no column "age"'),
+    ],
+)
+def test_options_of_the_wrong_shape(options, message):
+    with pytest.raises(treec.TreecError, match=message):
+        treec.train(tables.credit(), "class", **options)

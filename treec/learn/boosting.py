@@ -27,7 +27,9 @@ def train(
     recipe, encoded, targets = grower.search.recipe, grower.search.encoded, grower.search.targets
     encoded.remembered = {}
     rows, actual = np.arange(sample.n_rows), sample.targets[0].values
-    given = np.ones(len(rows)) if sample.weights is None else sample.weights
+    given = np.ones(len(rows))
+    if sample.weights is not None:  # only their ratios matter, as with those that boosting itself gives
+        given = targets.weights = sample.weights / sample.weights.mean()
     weights, trees, totals = given, list[ir.Node](), np.zeros((len(rows), targets.n_channels))
     results = []
     with progress.task("Growing trees", options["n_trees"]) as advance:

@@ -21,6 +21,8 @@ def member_recipe(sample: Sample, algorithm: str, options: Mapping[str, Any]) ->
     if len(sample.outputs) > 1:
         raise TreecError(f"{algorithm} takes one target. Train a model for each, or use cart.")
     unpruned = options["base"] == "cart" and not options.keys() & {"prune", "cp", "folds", "validation"}
+    if "cp" in options:
+        options = {"prune": "cp", **options}
     recipe = make_recipe(
         options["base"],
         {**options, "prune": "none"} if unpruned else options,

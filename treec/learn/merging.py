@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from treec.arrays import Array, Record, kernel, kernel_part, owners
-from treec.learn.criteria import AMOUNTS, SIZE, add_group, clear, scratch
+from treec.learn.criteria import SIZE, add_group, clear
 from treec.learn.encoding import MISSING
 from treec.learn.significance import test_lines, test_tables
 from treec.learn.subsets import best_subsets, order_labels
-from treec.learn.tables import Tables, begin_table
+from treec.learn.tables import Tables
 from treec.learn.tasks import ENTROPY, LIKELIHOOD_RATIO, SQUARES
 
 MOST_MERGED = 256  # comparing every pair takes quadratic time, so more labels are first pooled by likeness
@@ -49,13 +49,10 @@ class Merger:
 
     def _pooled(self, tasks: Array, tables: Tables) -> Array:
         pools = tables.places()
-        for place in np.flatnonzero(tables.lengths > MOST_MERGED + 1):
-            own = slice(tables.first[place], tables.first[place + 1])
-            groups, task = tables.groups[own], tasks[place]
-            sides, order = scratch(groups.shape[1] - AMOUNTS), np.empty(len(groups), np.int64)
-            begin_table(task, groups, sides)
-            order_labels(groups, task["ordered"], self.one_dimensional, sides, order, np.empty(len(groups)))
-            pools[own][order] = -(-np.arange(len(groups)) * MOST_MERGED // len(groups))
+        lengths = np.repeat(tables.lengths, tables.lengths)
+        if (many := lengths > MOST_MERGED + 1).any():
+            order = order_labels(tasks, tables, self.one_dimensional)
+            pools[order[many]] = -(-pools[many] * MOST_MERGED // lengths[many])
         return pools
 
     def _resplit(self, tasks: Array, tables: Tables, branches: Array) -> Array:

@@ -70,7 +70,8 @@ def _one_of(*choices: str) -> Check:
 
 
 def _flag(value: Any) -> bool:
-    if not isinstance(value, Integral) or value not in (True, False):
+    is_numpys = type(value).__name__ == "bool"
+    if not (is_numpys or isinstance(value, Integral)) or value not in (True, False):
         raise TreecError(f"must be True or False, not {show(value)}.")
     return bool(value)
 

@@ -12,7 +12,7 @@ from treec.data.binding import bind
 from treec.data.column import CellError, Column
 from treec.data.inference import label_for
 from treec.data.table import Table
-from treec.errors import TreecError, listed, show
+from treec.errors import TreecError, listed, show, suggest
 from treec.ir import Kind
 from treec.ir.limits import MAX_CLASSES, MAX_COUNT
 from treec.ir.validate import make_output
@@ -31,8 +31,8 @@ def as_target(column: Column, algorithm: str, task: str | None) -> Column:
         return Column(Kind.NUMBER, np.array(column.labels, float)[column.values])
     if not column.labels:
         values = column.values
-        if not (np.abs(values) <= MAX_COUNT).all():
-            row = int(np.argmin(np.abs(values) <= MAX_COUNT))
+        if (too_large := np.abs(values) > np.float64(MAX_COUNT)).any():
+            row = int(too_large.argmax())
             raise CellError(f"{show(values[row])} is too large for a target. Correct or empty the cell.", row)
         low, high = values.min(), values.max()
         two_valued = low < high and ((values == low) | (values == high)).all()
@@ -64,6 +64,12 @@ def declare(name: str, column: Column, weights: Array | None, options: Mapping[s
     if labels and "smoothing" in options:
         attributes["smoothing"] = options["smoothing"]
     if labels and "costs" in options:
+        for actual, costs in options["costs"].items():
+            for label in (actual, *costs):
+                if label_for(label, labels) not in labels:
+                    raise TreecError(
+                        f'The option "costs" names {show(label)}, which is no class. {suggest(label, labels)}'
+                    )
         attributes["costs"] = {
             label_for(actual, labels): {label_for(decided, labels): cost for decided, cost in costs.items()}
             for actual, costs in options["costs"].items()

@@ -64,6 +64,8 @@ def read_sample(
             with table.reading(name):
                 read[place] = as_target(read[place], algorithm, options.get("task"))
         outputs.append(given.get(name) or declare(name, read[place], weights, options))
+    if options.get("folds") in targets:
+        raise TreecError('The target cannot name the folds. Give "folds" a number, or another column.')
     named = [option for option in (options.get("weights"), options.get("folds")) if isinstance(option, str)]
     readings = read_inputs(table, [*targets, *named], options, like.inputs if like else ())
     used = [
@@ -84,7 +86,9 @@ def read_sample(
         folds=_read_folds(table, options["folds"]) if isinstance(options.get("folds"), str) else None,
     )
     if "validation" in options:
-        _append_validation(sample, as_table(options["validation"], form), options.get("weights"))
+        held_out = as_table(options["validation"], form)
+        held_out = replace(held_out, source=f"{held_out.source} for validation")
+        _append_validation(sample, held_out, options.get("weights"))
     return sample
 
 
@@ -104,7 +108,9 @@ def read_weights(table: Table, given: Any, needed: Array) -> Array | None:
         return None
     name = given
     if not isinstance(given, str):
-        if np.ndim(given) != 1 or len(given) != len(table):
+        if getattr(given, "ndim", int(isinstance(given, list | tuple | range))) != 1 or len(given) != len(
+            table
+        ):
             raise TreecError(
                 f'The option "weights" must name a column, or give a number for each of {len(table):,} rows.'
             )

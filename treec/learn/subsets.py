@@ -1,57 +1,84 @@
 """The best way to part a column's labels in two."""
 
 import math
+from typing import cast
 
 import numpy as np
 
-from treec.arrays import Array, Record, kernel, kernel_part
+from treec.arrays import Array, Record, kernel, kernel_part, owners
 from treec.learn.criteria import AMOUNTS, LEFT, MEANS, RIGHT, SPARE, WEIGHT, add_group, clear, merit, scratch
 from treec.learn.tables import Tables, begin_table
 
 _MOST_ENUMERATED = 12
 _MOST_SWEEPS = 10
+_NO_DIRECTION = cast(int, np.int64(0))  # a plain 0 would compile `merit` a second time
 
 
 def best_subsets(tasks: Array, tables: Tables, one_dimensional: bool) -> Array:
     """Per line, its branch: all 0 where no split is allowed. An ordered task keeps its order."""
-    branches = np.zeros(len(tables.codes), np.int32)
-    longest = int(tables.lengths.max())
-    sides = scratch(tables.groups.shape[1] - AMOUNTS)
-    order, keys = np.empty(longest, np.int64), np.empty(longest)
-    _best_subsets(tasks, tables.first, tables.groups, one_dimensional, sides, order, keys, branches)
+    branches, sides = np.zeros(len(tables.codes), np.int32), scratch(tables.groups.shape[1] - AMOUNTS)
+    # With two classes or a number, the best subset is a prefix of the labels in order of their means.
+    order = order_labels(tasks, tables, one_dimensional)
+    _try_prefixes(tasks, tables.first, tables.groups, order, sides, branches)
+    if not one_dimensional:
+        _search_further(tasks, tables.first, tables.groups, sides, branches)
     return branches
 
 
+def order_labels(tasks: Array, tables: Tables, one_dimensional: bool) -> Array:
+    """The lines, sorted within each task by their first channel's mean, or along their means' main axis."""
+    groups, task_of = tables.groups, owners(tables.lengths)
+    keys = np.zeros(len(groups))
+    if one_dimensional:
+        np.divide(groups[:, AMOUNTS], groups[:, WEIGHT], out=keys, where=groups[:, WEIGHT] > 0)
+    else:
+        _project(tasks, tables.first, groups, scratch(groups.shape[1] - AMOUNTS), keys)
+    return np.lexsort((np.where(tasks["ordered"][task_of], 0, keys), task_of))
+
+
 @kernel
-def _best_subsets(
-    tasks: Array, first: Array, all_groups: Array, one_dimensional: bool,
-    sides: Array, order: Array, keys: Array, all_branches: Array,
-) -> None:  # fmt: skip
+def _try_prefixes(
+    tasks: Array, first: Array, groups: Array, order: Array, sides: Array, branches: Array
+) -> None:
+    for place in range(len(tasks)):
+        task, start, stop = tasks[place], first[place], first[place + 1]
+        if stop - start < 2:
+            continue
+        begin_table(task, groups[start:stop], sides)
+        best = stop
+        for rank in range(start + 1, stop):
+            _shift(groups, order[rank - 1], 1.0, sides)
+            if _is_better(task, sides):
+                best = rank
+        for rank in range(best, stop):
+            branches[order[rank]] = 1
+
+
+@kernel
+def _search_further(tasks: Array, first: Array, all_groups: Array, sides: Array, all_branches: Array) -> None:
     for place in range(len(tasks)):
         task, groups = tasks[place], all_groups[first[place] : first[place + 1]]
-        branches = all_branches[first[place] : first[place + 1]]
-        if len(groups) < 2:
+        branches, found = all_branches[first[place] : first[place + 1]], task.merit
+        if len(groups) < 3 or task.ordered:
             continue
         begin_table(task, groups, sides)
-        if not (one_dimensional or task.ordered) and len(groups) <= _MOST_ENUMERATED:
+        if len(groups) <= _MOST_ENUMERATED:
             _try_all(task, groups, sides, branches)
-            continue
-        # With two classes or a number, the best subset is a prefix of the labels in order of their means.
-        order_labels(groups, task.ordered, one_dimensional, sides, order, keys)
-        _try_prefixes(task, groups, sides, order, branches)
-        if not (one_dimensional or task.ordered) and task.merit > -np.inf:
+        elif found > -np.inf:
+            task.merit = found
             _improve(task, groups, sides, branches)
 
 
 @kernel_part
-def _shift(groups: Array, line: int, leftward: bool, sides: Array) -> None:
-    add_group(sides, LEFT, 1.0 if leftward else -1.0, groups, line)
-    add_group(sides, RIGHT, -1.0 if leftward else 1.0, groups, line)
+def _shift(groups: Array, line: int, leftward: float, sides: Array) -> None:
+    """Move a line to the left with 1, and back with -1."""
+    add_group(sides, LEFT, leftward, groups, line)
+    add_group(sides, RIGHT, -leftward, groups, line)
 
 
 @kernel_part
 def _is_better(task: Record, sides: Array) -> bool:
-    found = merit(task, sides, LEFT, RIGHT, 0)
+    found = merit(task, sides, LEFT, RIGHT, _NO_DIRECTION)
     if found > task.merit + task.slack:
         task.merit = found
         return True
@@ -67,22 +94,11 @@ def _try_all(task: Record, groups: Array, sides: Array, branches: Array) -> None
         while not step >> line & 1:
             line += 1
         on_left ^= 1 << line
-        _shift(groups, line, on_left >> line & 1 == 1, sides)
+        _shift(groups, line, 1.0 if on_left >> line & 1 else -1.0, sides)
         if _is_better(task, sides):
             best = on_left
     for line in range(len(groups) if best else 0):
         branches[line] = 1 - (best >> line & 1)
-
-
-@kernel_part
-def _try_prefixes(task: Record, groups: Array, sides: Array, order: Array, branches: Array) -> None:
-    best = len(groups)
-    for length in range(1, len(groups)):
-        _shift(groups, order[length - 1], True, sides)
-        if _is_better(task, sides):
-            best = length
-    for rank in range(best, len(groups)):
-        branches[order[rank]] = 1
 
 
 @kernel_part
@@ -95,37 +111,25 @@ def _improve(task: Record, groups: Array, sides: Array, branches: Array) -> None
     for _ in range(_MOST_SWEEPS):
         before = task.merit
         for line in range(len(groups)):
-            _shift(groups, line, branches[line] == 1, sides)
+            _shift(groups, line, 1.0 if branches[line] else -1.0, sides)
             if _is_better(task, sides):
                 branches[line] ^= 1
             else:
-                _shift(groups, line, branches[line] == 0, sides)
+                _shift(groups, line, -1.0 if branches[line] else 1.0, sides)
         if task.merit == before:
             break
 
 
 @kernel
-def order_labels(
-    groups: Array, keep_order: bool, one_dimensional: bool, sides: Array, order: Array, keys: Array
-) -> None:
-    """Sort the lines by their first channel's mean, or along the main axis of their means."""
-    axis = SPARE
-    clear(sides, axis)
-    sides[axis, AMOUNTS] = 1.0
-    if not (keep_order or one_dimensional):
-        _find_main_axis(groups, sides, axis)
-    for line in range(len(groups)):
-        order[line] = line
-        keys[line] = _along(groups, line, sides, axis)
-    gap = 0 if keep_order else len(groups)
-    while gap > 1:  # Shell's sort, since a kernel cannot allocate
-        gap = max(gap * 5 // 11, 1)
-        for end in range(gap, len(groups)):
-            line, at = order[end], end
-            while at >= gap and (keys[order[at - gap]], order[at - gap]) > (keys[line], line):
-                order[at] = order[at - gap]
-                at -= gap
-            order[at] = line
+def _project(tasks: Array, first: Array, all_groups: Array, sides: Array, keys: Array) -> None:
+    """Tasks with so few labels that every subset will be tried are left alone."""
+    for place in range(len(tasks)):
+        task, groups = tasks[place], all_groups[first[place] : first[place + 1]]
+        if len(groups) > _MOST_ENUMERATED and not task.ordered:
+            begin_table(task, groups, sides)
+            _find_main_axis(groups, sides, SPARE)
+            for line in range(len(groups)):
+                keys[first[place] + line] = _along(groups, line, sides, SPARE)
 
 
 @kernel_part

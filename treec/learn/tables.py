@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treec.arrays import Array, Record, kernel, offsets, owners
+from treec.arrays import Array, Record, kernel, kernel_part, offsets, owners
 from treec.learn.criteria import (
     AMOUNTS,
     SIZE,
@@ -98,7 +98,7 @@ def _add_lines(groups: Array, lines: Array, others: Array) -> None:
         add_group(groups, lines[other], 1.0, others, other)
 
 
-@kernel
+@kernel_part
 def begin_table(task: Record, groups: Array, sides: Array) -> None:
     clear(sides, TOTAL)
     for line in range(len(groups)):

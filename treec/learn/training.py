@@ -12,10 +12,10 @@ from treec.learn.summary import Summary
 
 
 def train(
-    data: Any, target: Any, algorithm: str = "cart", /, like: ir.Model | None = None, **given: Any
+    data: Any, target: Any, algorithm: str = "cart", like: ir.Model | None = None, /, **given: Any
 ) -> tuple[ir.Model, Summary]:
     """With `like`, the inputs and outputs which that model declares are taken as it declares them."""
-    if algorithm not in ALGORITHMS:
+    if not isinstance(algorithm, str) or algorithm not in ALGORITHMS:
         raise TreecError(f"{show(algorithm)} is not an algorithm. {suggest(algorithm, ALGORITHMS)}")
     options = checked(given)
     for name in options:

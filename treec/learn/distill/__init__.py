@@ -41,7 +41,7 @@ def train(
     lessons = make_lessons(sample, evaluator, n_invented, random, threads.count)
     criterion = "entropy" if sample.outputs[0].labels else "squared_error"
     weight = float(lessons.weights.sum())
-    min_leaf = options.get("min_leaf", min(weight / n_rows, weight / 200))
+    min_leaf = max(options.get("min_leaf", weight / max(n_rows, 200)), float(lessons.weights.min()))
     recipe = Recipe(
         algorithm, criterion, "binary", "learn", "none", min_leaf=min_leaf, min_split=2 * min_leaf
     )
