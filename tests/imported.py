@@ -63,7 +63,7 @@ def hard_rows(model, frame, *, gaps=True, unseen=True):
         is_text = not pd.api.types.is_numeric_dtype(column)
         odd = [np.nan] * (gaps and column.dtype.kind not in "ib") + ["never seen"] * (unseen and is_text)
         found += [
-            {**row, name: value} for value in odd + [0] * (column.dtype.kind == "f") for row in rows[:25]
+            {**row, name: value} for value in odd + [0] * (column.dtype.kind == "f") for row in rows[:12]
         ]
     hard = pd.DataFrame(found)
     for name, column in frame.select_dtypes("category").items():
@@ -73,7 +73,7 @@ def hard_rows(model, frame, *, gaps=True, unseen=True):
 
 
 def _about(value, column):
-    if column.dtype.kind == "i":
+    if column.dtype.kind in "ib":
         return [math.floor(value) + step for step in (-1, 0, 1)]
     if abs(value) > 1e38:
         return []

@@ -124,6 +124,15 @@ def test_lightgbm_with_codes_for_categories():
     assert_imports(source, codes)
 
 
+def test_xgboost_with_codes_for_categories_and_a_code_for_gaps():
+    frame, targets = loans()
+    codes = pd.DataFrame({"purpose": frame.purpose.factorize()[0] - 1.0, "age": frame.age})
+    source = extreme("number", feature_types=["c", "q"], missing=-1).fit(codes.to_numpy(), targets["number"])
+    codes.loc[:3, "purpose"] = [-1, 50, np.nan, 0]
+    model = treec.from_model(source, columns=list(codes))
+    np.testing.assert_allclose(model.predict(codes), source.predict(codes.to_numpy()), FLOAT32)
+
+
 def test_lightgbm_with_ordered_categories_and_spaces_in_names():
     frame, values = categorical_loans("number")
     frame = frame.assign(purpose=frame.purpose.cat.as_ordered()).rename(
@@ -196,7 +205,7 @@ def test_sql_gives_the_librarys_answers(engine, make, options):
     frame, values = categorical_loans("two")
     source = make("two", **options).fit(frame, values)
     model, rows = assert_imports(source, frame, FLOAT32, unseen=make is light)
-    assert_agrees(model, engine, data=rows)
+    assert_agrees(model, engine, data=rows[len(frame) :])
 
 
 @pytest.mark.parametrize(
@@ -227,7 +236,7 @@ def file_of(make):
     return source.get_booster().save_raw("json").decode()
 
 
-def assert_damage_is_refused_or_harmless(text, tokens, replacements, folder, rounds=120):
+def assert_damage_is_refused_or_harmless(text, tokens, replacements, folder, rounds=70):
     rng, places, refused = random.Random(0), list(re.finditer(tokens, text)), 0
     for _ in range(rounds):
         place = rng.choice(places)

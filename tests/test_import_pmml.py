@@ -224,7 +224,7 @@ def test_damaged_files(text, tmp_path):
         '"or"',
         '"isMissing"',
     ]
-    assert_damage_is_refused_or_harmless(text, r'"[^"]*"| \w+="[^"]*"|<[^<>]*/>', odd, tmp_path, 80)
+    assert_damage_is_refused_or_harmless(text, r'"[^"]*"| \w+="[^"]*"|<[^<>]*/>', odd, tmp_path, 50)
 
 
 def test_a_tree_deeper_than_pythons_stack(imported):

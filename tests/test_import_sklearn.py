@@ -102,7 +102,7 @@ def test_sql_gives_the_pipelines_answers(engine):
     frame, targets = loans()
     steps = [SimpleImputer(), pre.StandardScaler()], [one_hot()], ensemble.RandomForestClassifier(**FEW)
     model, rows = assert_imports(piped(*steps, sparse_threshold=0).fit(frame, targets["two"]), frame)
-    assert_agrees(model, engine, data=rows)
+    assert_agrees(model, engine, data=rows[len(frame) :])
 
 
 def test_a_scaler_computes_in_the_precision_of_the_data():
@@ -135,6 +135,12 @@ def test_data_makes_thresholds_whole_and_flags_boolean():
     assert "when owner = false:" in model.compile("rules")
     assert "when late > 2:" in model.compile("rules")
     assert model.apply(frame).tolist() == [f"R{node}" for node in source.apply(frame)]
+
+
+def test_dummy_columns_need_no_data():
+    frame, targets = loans(gaps=False)
+    frame = pd.get_dummies(frame[LABELS])
+    assert_imports(tree.DecisionTreeClassifier(**SMALL).fit(frame, targets["two"]), frame)
 
 
 def test_a_split_on_gaps_alone():

@@ -1,7 +1,7 @@
 """From a source's trees and features to a model."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ from treec.arrays import Array, offsets
 from treec.errors import TreecError, counted, printable, show
 from treec.importers.features import Feature, plain_labels
 from treec.importers.request import Request
-from treec.importers.splits import Axis, Labelled, Split, with_labels
+from treec.importers.splits import Axis, Labelled, Split, with_codes, with_labels
 from treec.importers.trees import BinaryTree, to_rules
 from treec.ir import NO_NOTES, Kind, Method
 from treec.ir.limits import MAX_COUNT
@@ -145,10 +145,10 @@ class _Splitter:
     def __init__(self, fitted: Fitted, splitting: list[Array], request: Request) -> None:
         self._trees, self._splitting, self._features = fitted.trees, splitting, list(fitted.features)
         self._tested = self._gathered("feature")
-        codes: dict[int, set[int]] = defaultdict(set)
+        subsets: dict[int, list[Collection[int]]] = defaultdict(list)
         for tree, nodes in zip(self._trees, splitting, strict=True):
             for node in tree.subsets.keys() & nodes.tolist():
-                codes[int(tree.feature[node])].update(tree.subsets[node])
+                subsets[int(tree.feature[node])].append(tree.subsets[node])
         by_column: dict[str, list[int]] = defaultdict(list)
         used = set(np.unique(self._tested).tolist())
         booleans = {
@@ -161,8 +161,10 @@ class _Splitter:
             by_column[feature.column].append(index)
             if feature.labels is None and feature.column in booleans:
                 self._features[index] = with_labels(feature, BOOLEAN_LABELS)
-            elif feature.labels is None and index in codes:
-                self._features[index] = with_labels(feature, sorted(codes[index]) or [0])
+            elif feature.labels is None and index in subsets:
+                if (self._tested == index).sum() > len(subsets[index]):
+                    raise TreecError(f"{show(feature.column)} is split as numbers and as labels. Fit anew.")
+                self._features[index] = with_codes(feature, set().union(*subsets[index]))
         self._declared = {
             column: _declare([self._features[index] for index in own], [i in used for i in own], request)
             for column, own in by_column.items()

@@ -16,6 +16,7 @@ from treec.importers.features import Feature, plain_labels
 from treec.ir import Comparison, Kind, Op
 
 _LARGEST_INTEGER = 2**63 - 1024
+_NO_CODE = -1.5  # of a label that no split names
 
 
 class Split(Protocol):
@@ -133,5 +134,14 @@ def with_labels(feature: Feature, labels: Collection[Any]) -> Feature:
     """A feature of numbers, for a column that holds only these."""
     if isinstance(feature.fill, str):
         raise TreecError(f"{show(feature.column)} is filled with text and read as numbers. Encode it.")
-    codes = np.array([*labels, -1, feature.fill], float)
+    codes = np.array([*labels, _NO_CODE, feature.fill], float)
     return replace(feature, labels=tuple(labels), codes=codes)
+
+
+def with_codes(feature: Feature, codes: set[int]) -> Feature:
+    """A feature of numbers that the source takes as the codes of categories."""
+    probes = np.array([0.0, 1, 2, *codes])
+    if (feature.staged(probes) != probes).any():
+        raise TreecError(f"{show(feature.column)} is scaled and then read as labels. Do only one of the two.")
+    blanks = {int(lowest) for _, lowest, _ in feature.blanks if lowest.is_integer() and abs(lowest) < 2**31}
+    return with_labels(feature, sorted(codes | blanks) or [0])

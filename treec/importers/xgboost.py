@@ -82,7 +82,9 @@ def read_text(
         features, remarks = _features(learner, model, wrapper, request)
         bases = _margins(settings["base_score"], method, n_scores)
     if wrapper.matrix and wrapper.matrix.is_sparse:
-        features = [feature.blank(0, 0) for feature in features]  # what a sparse matrix leaves out is missing
+        features = [
+            feature.blank(0.0, 0.0) for feature in features
+        ]  # what a sparse matrix leaves out is missing
     features = [feature.then(as_float32) for feature in features]
     if marker is not None and not math.isnan(marker):
         features = [feature.blank(*[float(np.float32(marker))] * 2) for feature in features]
