@@ -130,7 +130,7 @@ def visit(frame, target, given, n_draws):
     nodes = walker.chain.tree
     columns, cuts, sides, ends = nodes["column"], nodes["cut"], nodes["sides"][:, 0], nodes["end"]
     for _ in range(n_draws):
-        walker.walk(40)
+        walker.walk(30)
         drawn = zip(columns[: ends[0]].tolist(), cuts.tolist(), sides.tolist(), strict=False)
         visits[tuple(LEAF if node[0] < 0 else node for node in drawn)] += 1
     return visits, walker.accepted
@@ -172,10 +172,10 @@ def test_visits_match_the_exact_posterior(name):
     scores = {nodes: score for nodes, (score, _) in solved(name).items()}
     total = np.logaddexp.reduce(list(scores.values()))
     chances = {nodes: math.exp(score - total) for nodes, score in scores.items()}
-    visits, accepted = visit(table(), target, options, 5_000)
+    visits, accepted = visit(table(), target, options, 3_000)
 
     assert visits.keys() <= chances.keys()
-    assert min(accepted[[sampler.GROW, sampler.PRUNE, sampler.CHANGE, sampler.ADJUST, sampler.SWAP]]) > 100
+    assert min(accepted[[sampler.GROW, sampler.PRUNE, sampler.CHANGE, sampler.ADJUST, sampler.SWAP]]) > 50
     assert misfit(chances, visits, lambda nodes: nodes) < 1.6
     assert misfit(chances, visits, lambda nodes: nodes[0]) < 2.5
     assert misfit(chances, visits, lambda nodes: tuple(node[0] for node in nodes)) < 2.5

@@ -52,7 +52,7 @@ def test_a_rule_set_is_a_sound_flat_list(mixed, algorithm, options):
 
 
 def test_it_compiles(mixed):
-    result = treec.verify(treec.train(mixed, "y", "c45", rule_set=True), data=mixed)
+    result = treec.verify(treec.train(mixed, "y", "c45", max_leaves=12, rule_set=True))
     assert result.ok, str(result)
 
 
