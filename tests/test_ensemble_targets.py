@@ -32,8 +32,8 @@ def boosted(n_trees, leaves):
 
 
 @cache
-def trained(algorithm, n_trees):
-    return treec.train(CREDIT, "class", algorithm=algorithm, n_trees=n_trees, threads=1)
+def forest(n_trees, **options):
+    return treec.train(CREDIT, "class", algorithm="forest", n_trees=n_trees, threads=1, **options)
 
 
 @pytest.fixture(autouse=True)
@@ -70,7 +70,8 @@ def test_500_boosted_trees(engine):
 
 @on("postgres", "spark", large=["duckdb", "sqlite"])
 def test_a_forest_of_100_trees(engine):
-    assert_agrees(trained("forest", 100), engine, data=CREDIT, sample=100)
+    smaller = {"max_leaves": 16} if engine.dialect == "spark" else {}  # it plans the full one for minutes
+    assert_agrees(forest(100, **smaller), engine, data=CREDIT, sample=100)
 
 
 @on("postgres")
@@ -108,7 +109,7 @@ def test_the_expression_and_the_test_query(engine, seed):
 
 @pytest.mark.parametrize("dialect", ["duckdb", "postgres", "spark", "trino", "snowflake", "sqlserver"])
 def test_each_tree_is_written_once_for_several_outputs(dialect):
-    model = trained("forest", 3)
+    model = forest(3)
     label, more = (
         model.compile("sql", dialect=dialect, outputs=o) for o in ("prediction", "prediction,proba")
     )
