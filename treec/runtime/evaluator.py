@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
+import pandas as pd
 
 from treec import ir
 from treec.arrays import Array, Threads
@@ -26,6 +27,7 @@ from treec.runtime.summing import Summer, Sums
 
 _CHUNK_CELLS = 2**18  # converted at a time, to stay in the processor's cache
 _MIXED_CELLS = 2**22
+_FEW_CELLS = 2**15
 _FEWEST_SHARED = 1024  # rows that are worth a thread
 
 
@@ -80,7 +82,13 @@ class Evaluator:
         return reached
 
     def _bind(self, table: Table) -> list[Column]:
-        columns = [bind(table, declared) for declared in self.model.used_inputs]
+        numbers = _few_numbers(table)
+        columns = [
+            Column(declared.kind, numbers[table.place_of(declared.name)])
+            if numbers is not None and declared.kind is ir.Kind.NUMBER and not declared.markers
+            else bind(table, declared)
+            for declared in self.model.used_inputs
+        ]
         for index, cuts in self._large_cuts.items():
             columns[index] = _ranked(columns[index], cuts)
         return columns
@@ -159,6 +167,15 @@ class Scores:
         for rows, mixed in self.blends:
             found[rows] = mixed.vectors[:, : found.shape[1]]
         return found
+
+
+def _few_numbers(table: Table) -> Array | None:
+    """The columns of a small frame of plain numbers. Taking each from pandas would outlast the scoring."""
+    frame = table.content
+    if not isinstance(frame, pd.DataFrame) or frame.size > _FEW_CELLS or table.text:
+        return None
+    is_plain = all(isinstance(held, np.dtype) and held.kind in "fi" for held in frame.dtypes.tolist())
+    return frame.to_numpy(np.float64).T if is_plain else None
 
 
 def _fill(cells: Array, columns: Sequence[Column], rows: slice | Array) -> None:
