@@ -171,3 +171,20 @@ def test_trimming_finds_the_best_subtree(seed):
     leaves = nodes[~tree.is_split(nodes)]
     assert len(leaves) <= budget
     assert losses[leaves].sum() == pytest.approx(best)
+
+
+@pytest.mark.parametrize("algorithm", ["bagging", "forest", "boost", "distill"])
+@pytest.mark.parametrize("lean", [{"priors": {"no": 0.95, "yes": 0.05}}, {"costs": {"no": {"yes": 10}}}])
+def test_priors_and_costs_move_the_decisions(algorithm, lean):
+    model = treec.train(CLASSES, "y", algorithm, n_trees=10, **lean)
+    assert (model.predict(TEST) == "no").mean() > (TEST["y"] == "no").mean() + 0.1
+    if algorithm == "distill":
+        assert model.n_leaves > 16
+        assert model.summary.agreement > 0.8
+
+
+def test_boosting_reports_the_accuracy_of_its_rules_and_goes_on_with_many_classes():
+    frame = NUMBERS.assign(level=pd.qcut(NUMBERS["level"], 12, labels=False))
+    model = treec.train(frame, "level", "boost", max_depth=3)
+    assert len(model.ir.trees) > 3
+    assert f"accuracy {(model.predict(frame) == frame['level']).mean():.1%}" in str(model.summary)

@@ -61,7 +61,9 @@ def test_random_models(seed):
 
 
 @pytest.mark.parametrize(
-    "make", [lambda: chain_model(5_000), lambda: bushy_model(100_000)], ids=["deep", "wide"]
+    "make",
+    [lambda: chain_model(5_000), pytest.param(lambda: bushy_model(100_000), marks=pytest.mark.large)],
+    ids=["deep", "wide"],
 )
 def test_large_trees(make):
     rules = make()

@@ -5,12 +5,15 @@ import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
+
+from treec.errors import TreecError, show
 
 Array = NDArray[Any]
 Record = Any  # one element of a structured array, inside a kernel
@@ -67,6 +70,10 @@ def owners(lengths: Array) -> Array:
 
 class Threads(ThreadPoolExecutor):
     def __init__(self, count: int | None = None) -> None:
+        if count is not None and (not isinstance(count, Integral) or count < 1):
+            raise TreecError(
+                f'The option "threads" must be 1 or more, not {show(count)}. None uses all cores.'
+            )
         available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         self.count = min(count or available or 1, 64)
         super().__init__(self.count)

@@ -64,7 +64,10 @@ class Model:
     def pruning_table(self) -> pd.DataFrame:
         """The subtrees that cost-complexity pruning chose from, smallest first."""
         if self.summary is None or not self.summary.subtrees:
-            raise TreecError("Only a model just trained with cost-complexity pruning has a pruning table.")
+            raise TreecError(
+                "Only a model just trained with cost-complexity pruning has a pruning table. "
+                'Train with prune="cv", or with "cp".'
+            )
         import pandas as pd
 
         return pd.DataFrame(self.summary.subtrees).dropna(axis=1, how="all")

@@ -15,6 +15,8 @@ def pair(text: str) -> tuple[str, str]:
     name, equals, value = text.rpartition("=")
     if not equals:
         raise click.BadParameter(f"Write {text!r} as NAME=VALUE.")
+    if "," in name.partition("=")[2]:
+        raise click.BadParameter(f"{text!r} looks like several values. Repeat the option for each.")
     return name, value
 
 

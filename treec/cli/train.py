@@ -10,7 +10,6 @@ from treec.cli.output import deliver, keep_inputs
 from treec.cli.parameters import options_of
 from treec.learn.options import ALGORITHMS, OPTIONS
 
-
 _EXAMPLES = """\b
 Examples:
   treec train loans.csv --target status -o loans.rules

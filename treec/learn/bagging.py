@@ -11,7 +11,7 @@ import numpy as np
 from treec import ir, progress
 from treec.arrays import Array, Threads
 from treec.errors import TreecError
-from treec.learn.members import finish, member_recipe, quality, votes
+from treec.learn.members import apart_from_priors, finish, member_recipe, quality, votes
 from treec.learn.rules import RuleWriter
 from treec.learn.sample import Sample
 from treec.learn.single import grow, make_grower, prune_unaided
@@ -27,6 +27,8 @@ def train(
     options = _with_defaults(sample, algorithm, options)
     recipe, n_rows, n_trees = member_recipe(sample, algorithm, options), sample.n_rows, options["n_trees"]
     together = max(_ROWS_GROWN_TOGETHER // n_rows, 1)
+    sample, favour = apart_from_priors(sample)
+    chances = favour / favour.sum() if "priors" in options else None
     shared = make_grower(sample, recipe, options.get("monotonic", {}), threads)
     recipe, encoded = shared.search.recipe, shared.search.encoded
     encoded.remembered = {}
@@ -41,7 +43,7 @@ def train(
             grower = replace(
                 shared, draw_columns=partial(_draw, random, len(sample.inputs), options["max_columns"])
             )
-        draws = random.randint(n_rows, size=(min(together, n_trees - first), n_rows), dtype=np.int64)
+        draws = random.choice(n_rows, (min(together, n_trees - first), n_rows), p=chances)
         copies = np.array([np.bincount(drawn, minlength=n_rows) for drawn in draws])
         tree, roots = grow(grower, list(map(np.flatnonzero, copies)), copies[copies > 0])
         prune_unaided(grower, tree, roots)

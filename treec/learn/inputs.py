@@ -20,7 +20,8 @@ from treec.ir import Kind
 from treec.ir.schema import value_at
 from treec.ir.validate import make_input
 
-_ID_WORDS = frozenset({"id", "uid", "uuid", "key", "no", "nr", "number", "ref", "index", "row", "unnamed"})
+_ID_WORDS = frozenset({"id", "uid", "uuid", "key", "no", "nr", "number", "ref", "row", "unnamed"})
+_TIME_WORDS = frozenset({"year", "quarter", "month", "week", "day", "hour", "period", "age"})
 _COUNTER_AMONG = 4  # with fewer columns than this, 1, 2, 3, ... is more likely the subject than a row number
 
 
@@ -131,7 +132,8 @@ def _is_identifier(name: str, column: Column, n_columns: int) -> bool:
         return False
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
     named_so = words[-1] in _ID_WORDS or words[0] in ("id", "index")
-    counts_rows = n_columns >= _COUNTER_AMONG and abs(float(column.values[1]) - float(column.values[0])) == 1
+    may_count = n_columns >= _COUNTER_AMONG and words[-1] not in _TIME_WORDS
+    counts_rows = may_count and abs(float(column.values[1]) - float(column.values[0])) == 1
     if not (named_so or counts_rows) or not is_whole(column.values):
         return False
     known = column.known()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,18 @@ def member_recipe(sample: Sample, algorithm: str, options: Mapping[str, Any]) ->
     if recipe.missing == "blend":
         raise TreecError('The trees of an ensemble cannot blend. Use missing="majority".')
     return recipe
+
+
+def apart_from_priors(sample: Sample) -> tuple[Sample, Array]:
+    """The sample without its class weights, and these by row.
+
+    Inside a leaf that is nearly pure they would change nothing, so they must shape the rows instead.
+    """
+    output = sample.outputs[0]
+    if not output.class_weights:
+        return sample, np.ones(sample.n_rows)
+    weights = np.array([output.class_weights.get(label, 1.0) for label in output.labels])
+    return replace(sample, outputs=[replace(output, class_weights={})]), weights[sample.targets[0].values]
 
 
 def votes(grower: Grower, tree: Tree, rows: list[Array]) -> list[Array]:

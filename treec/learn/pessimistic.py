@@ -60,6 +60,10 @@ class Pruner:
 
     def prune(self, root: Frontier) -> None:
         run(self._prune(root, kept=self.recipe.first_split is not None))
+        if self.recipe.spreads_missing:  # raising may have made another branch the heaviest
+            splits = (nodes := self.tree.reachable(root.nodes))[self.tree.is_split(nodes)]
+            heaviest = self._heaviest_children(splits, first=True)
+            self.tree.nodes["fallback"][splits] = heaviest - self.tree.nodes["first_child"][splits]
 
     def _estimate(self, weights: Array) -> Array:
         return upper_errors(*_size_and_errors(self.tree, weights), self.recipe.confidence)
@@ -95,13 +99,14 @@ class Pruner:
         portion = np.maximum(np.cumsum(frontier.sizes[places]) - 1, 0) // most
         return np.split(places, np.flatnonzero(np.diff(portion)) + 1) if len(places) else []
 
-    def _heaviest_children(self, parents: Array) -> Array:
-        """The last of them, on a tie."""
+    def _heaviest_children(self, parents: Array, first: bool = False) -> Array:
+        """On a tie the last of them, as J48 raises, or the `first`."""
         tree = self.tree
         children = tree.children(parents)
         weights = tree.nodes["weight"][children]
         most = tree.to_children(parents, tree.over_children(parents, weights, np.maximum))
-        return tree.over_children(parents, np.where(weights >= most - C45_TIE, children, 0), np.maximum)
+        heaviest = np.where(weights >= most - C45_TIE, children, tree.n_nodes if first else 0)
+        return tree.over_children(parents, heaviest, np.minimum if first else np.maximum)
 
     def _through(self, frontier: Frontier) -> Recursive[Array]:
         """The errors expected of these subtrees as they stand, with leaves that decide by these rows."""

@@ -54,7 +54,7 @@ class RuleWriter:
         )
         self._routes = list(map(_Route._make, tree.routes.tolist()))
         self._codes, self._branches = tree.pieces["seen"].tolist(), tree.pieces["branch"].tolist()
-        self._blends, self._spreads = recipe.missing == "blend", recipe.spreads_missing
+        self._blends = recipe.missing == "blend"
         self._is_plain = not (self._blends or recipe.tests_significance)
         self._empty: list[ir.Leaf] = []  # the rules with no counts of their own
         self._ids = count(1)
@@ -115,7 +115,7 @@ class RuleWriter:
         """The split's route, its arms with "otherwise" last, and the branch that takes missing values."""
         first, first_route, n_routes = self._firsts[node], self._first_routes[node], self._n_routes[node]
         route, weights = self._routes[first_route], self._weights[first : first + self._widths[node]]
-        fallback = weights.index(max(weights)) if self._spreads else self._fallbacks[node]
+        fallback = self._fallbacks[node]
         missing_to = fallback if route.missing == UNDECIDED else route.missing
         if n_routes > 1:
             routes = self._routes[first_route : first_route + n_routes]

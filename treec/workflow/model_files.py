@@ -10,6 +10,8 @@ from treec.files import PathLike, reading, write_text
 from treec.ir.limits import MAX_FILE_BYTES
 from treec.workflow.targets import compile_model
 
+_OTHER_FILES = (".sql", ".py", ".pmml", ".dmn", ".csv", ".tsv", ".xlsx", ".parquet", ".html", ".svg")
+
 
 def format_of(path: PathLike) -> str:
     return "json" if Path(path).suffix.lower() == ".json" else "rules"
@@ -57,4 +59,6 @@ def load_model(path: PathLike) -> ir.Model:
 
 
 def save_model(model: ir.Model, path: PathLike) -> None:
+    if Path(path).suffix.lower() in _OTHER_FILES:
+        raise TreecError(f"{path}: a model is saved as .rules or .json. Compile that file for anything else.")
     write_text(path, compile_model(model, format_of(path)))

@@ -26,7 +26,7 @@ from treec.runtime.evaluator import Evaluator
 _TAKEN = frozenset({*OF_THE_SAMPLE, "teacher", "n_trees", "max_leaves", "max_depth", "min_leaf"})
 _MOST_LEAVES = 4_096
 _FEWEST_LESSONS, _MOST_INVENTED = 30_000, 100_000
-_ABOUT_COUNTS = " The counts are what the teacher expects of the training rows, not their own values."
+_ABOUT_COUNTS = " Until a refit, the counts are what the teacher expects of the training rows."
 
 
 def train(
@@ -54,6 +54,8 @@ def train(
     assert model.learner
     model.learner.notes = ir.Notes((_ABOUT_COUNTS,))
     exam = make_lessons(sample, evaluator, _FEWEST_LESSONS // 3, random, threads.count)
+    if options.keys() & {"costs", "priors"}:  # the teacher is judged as if it had them too
+        exam.decided = tree.targets.cheapest(exam.answers * tree.targets.class_weights)
     agreement, results = _examine(model, sample, exam, threads.count)
     return model, replace(describe(model, sample, results), agreement=agreement)
 
@@ -65,6 +67,8 @@ def _check(sample: Sample, options: Mapping[str, Any]) -> None:
                 f"The option {show(name)} does not apply to distill. Its tree is sized by "
                 '"max_leaves", "max_depth" and "min_leaf".'
             )
+        if name in ("costs", "priors", "smoothing") and not sample.outputs[0].labels:
+            raise TreecError(f"The option {show(name)} needs a target that is classified.")
     if len(sample.outputs) > 1:
         raise TreecError("distill takes one target. Train a model for each, or use cart.")
     if options["max_leaves"] > _MOST_LEAVES:

@@ -91,8 +91,13 @@ class Student:
         """Per node and class, the loss of a unit of that class, were the node a leaf."""
         weights = self.tree.weights[: self.tree.n_nodes]
         shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
-        penalties = self.tree.targets.penalties(weights)
-        prices: Array = penalties - _CALIBRATION * penalties.max() * np.log(np.maximum(shares, _NEGLIGIBLE))
+        penalties = self.tree.targets.penalties
+        per_mistake = (
+            penalties(weights[:1])[0] @ shares[0] / max(1 - shares[0].max(), _NEGLIGIBLE)
+        )  # at the root
+        prices: Array = penalties(weights) - _CALIBRATION * per_mistake * np.log(
+            np.maximum(shares, _NEGLIGIBLE)
+        )
         return prices
 
     def _losses(self) -> Array:

@@ -41,7 +41,7 @@ def evaluate_model(
             )
         found = evaluate_tally(_priced(own_tally(model, slot), costs), Basis.TRAINING, positive, model, slot)
         if _is_distilled(model):
-            found.remarks.append("The counts are what the teacher expected of them, not their true values.")
+            found.remarks.append("Unless the model was refitted, the counts are what its teacher expected.")
         return found
     from treec.workflow.evaluation.rows import read_truth, tally_rows
 
