@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from test_conformance import assert_agrees
 
 import treec
+from treec.sklearn import TreeClassifier
 
 SMALL = {"max_depth": 4, "random_state": 0}
 FEW = {"n_estimators": 5, **SMALL}
@@ -204,6 +205,11 @@ def test_refusals(source, options, message):
     source.fit(frame[NUMBERS][:40], targets["number"][:40])
     with pytest.raises(treec.TreecError, match=message):
         treec.from_model(source, **options)
+
+
+def test_treecs_own_estimator_gives_its_model():
+    source = TreeClassifier(prune="none").fit(pd.DataFrame({"x": [0, 1]}), ["a", "b"])
+    assert treec.from_model(source) is source.model_
 
 
 def test_an_unfitted_model_is_refused():

@@ -34,4 +34,7 @@ def from_model(
     for option in text:
         lookup(option, dict.fromkeys(known), "an option of importing")
     request = Request(target, name, columns, labels, iterations)
+    if isinstance(own := getattr(source, "model_", None), Model):
+        request.refuse("treec's own estimators", "target", "name", "columns", "labels", "iterations")
+        return own
     return Model(import_model(source, request, data, TextFormat(**text)))
