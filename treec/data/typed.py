@@ -23,7 +23,7 @@ class UnsupportedTypeError(CellError):
 
 def to_column(raw: Raw) -> Column:
     if isinstance(raw, pd.Series) and isinstance(raw.dtype, pd.SparseDtype):
-        raw = raw.sparse.to_dense()
+        raw = pd.Series(raw.to_numpy())
     if isinstance(raw, pd.Series) and isinstance(raw.dtype, np.dtype) and raw.dtype.kind in "biuf":
         return _of_numpy(raw.to_numpy())
     array = to_arrow(raw)

@@ -221,7 +221,7 @@ class Space:
         return exclusions
 
     def _avoid(self, box: Box, cover: Cover, cubes: int) -> bool:
-        """Narrow the box away from cubes that each fall short of it on one input. False if that empties it."""
+        """Narrow the box away from cubes that each fall short of it on one input. False if none is left."""
         steps = 0
         while cubes:
             self.budget.spend(12)
