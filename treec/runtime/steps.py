@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from treec.arrays import Array, kernel
+from treec.arrays import Array, Record, kernel, kernel_part
 from treec.passes.lowered import Branch, Guard, Test, Tree, chain
 from treec.passes.regions import Region
 from treec.trampoline import Recursive, run
@@ -13,7 +13,6 @@ from treec.trampoline import Recursive, run
 # `next` is by outcome: up to the threshold, above it, missing. A negative entry ends the walk.
 _STEP = np.dtype([("threshold", "f8"), ("column", "u4"), ("next", "i4", 3)])
 _LANES = 256  # rows that step together, so that the processor overlaps their loads
-_STRIDE = 2  # steps between the times that rows which have ended leave their lanes
 
 
 def _ending(result: int) -> int:
@@ -106,31 +105,39 @@ def walk(steps: Array, entry: int, cells: Array, rows: Array, results: Array) ->
 
 
 def new_lanes() -> Array:
-    return np.empty((2, _LANES), np.int32)
+    return np.empty((3, _LANES), np.int32)
 
 
 @kernel
 def walk_on(steps: Array, cells: Array, rows: Array, results: Array, lanes: Array) -> None:
-    """A row that has yet to end has, as its result so far, the `_ending` of the step that it is at."""
-    places, at = lanes[0], lanes[1]
+    """A row that has yet to end has, as its result so far, the `_ending` of the step that it is at.
+
+    Rows take two steps between the times that those which have ended leave their lanes.
+    """
+    places, at, own = lanes[0], lanes[1], lanes[2]
     for start in range(0, len(rows), _LANES):
-        n_walking = min(_LANES, len(rows) - start)
-        for lane in range(n_walking):
-            places[lane], at[lane] = start + lane, -2 - results[np.uint64(start + lane)]
-        while n_walking:
-            kept = np.uint64(0)
+        kept = np.uint64(0)
+        for first in range(start, min(start + _LANES, len(rows))):
+            number = -2 - results[np.uint64(first)]
+            # Writing before knowing whether the row has ended leaves no branch to mispredict.
+            places[kept], at[kept], own[kept] = first, number, rows[np.uint64(first)]
+            kept += np.uint64(number >= 0)
+        while kept:
+            n_walking, kept = int(kept), np.uint64(0)
             for lane in range(n_walking):
-                place, number = places[lane], at[lane]
-                # Writing before knowing whether the row has ended leaves no branch to mispredict.
+                at[lane] = _following(steps[np.uint32(at[lane])], cells, own[lane])
+            for lane in range(n_walking):
+                number = at[lane]
+                at[lane] = _following(steps[np.uint32(max(number, 0))], cells, own[lane]) | min(number, 0)
+            for lane in range(n_walking):
+                place, number, row = places[lane], at[lane], own[lane]
                 results[np.uint32(place)] = -2 - number
-                places[kept], at[kept] = place, number
+                places[kept], at[kept], own[kept] = place, number, row
                 kept += np.uint64(number >= 0)
-            n_walking = int(kept)
-            for _ in range(_STRIDE):
-                for lane in range(n_walking):
-                    number = at[lane]
-                    ended = number >> 31  # all ones if so
-                    step = steps[np.uint32(number & ~ended)]
-                    value = cells[step.column, rows[np.uint32(places[lane])]]
-                    outcome = np.uint8(value > step.threshold) | np.uint8(value != value) << np.uint8(1)
-                    at[lane] = step.next[outcome] | number & ended
+
+
+@kernel_part
+def _following(step: Record, cells: Array, row: int) -> int:
+    value = cells[step.column, np.uint32(row)]
+    found: int = step.next[np.uint8(value > step.threshold) | np.uint8(value != value) << np.uint8(1)]
+    return found

@@ -34,7 +34,7 @@ class Summer:
         self.bases = np.array(combination.bases)
         # Large trees come from memory anew for each block, so it takes more rows to repay that.
         most = _BLOCK_CELLS // (len(combination.model.used_inputs) + 4 * len(self.bases))
-        self.block = max(min(len(steps) // len(entries), most) // _SMALLEST_BLOCK, 1) * _SMALLEST_BLOCK
+        self.block = max(min(len(steps) // len(entries) // 2, most) // _SMALLEST_BLOCK, 1) * _SMALLEST_BLOCK
 
     def add(self, cells: Array, rows: Array, sums: Array) -> None:
         """Fill `sums`, which has a line per row, and starts as the bases."""
@@ -45,7 +45,7 @@ class Summer:
         partial = np.empty((len(tops.exits).bit_length() + 1, room * width))
         for start in range(0, len(rows), self.block):
             block = rows[start : start + self.block]
-            rank_cells(tops.columns, tops.cuts, cells, start, len(block), ranks)
+            rank_cells(tops.columns, tops.cuts, cells, start, reached[: len(block)], ranks)
             for places, trees in self._groups:
                 _add_trees(
                     trees, tops.sweeps, tops.exits, self._steps, self._terms,

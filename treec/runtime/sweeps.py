@@ -65,17 +65,19 @@ def _top(following: Array, entry: int) -> tuple[list[int], list[tuple[int, ...]]
 
 
 @kernel
-def rank_cells(columns: Array, cuts: Array, cells: Array, start: int, n_rows: int, ranks: Array) -> None:
+def rank_cells(columns: Array, cuts: Array, cells: Array, start: int, found: Array, ranks: Array) -> None:
+    """`found` is room for a whole number per row, which the search updates faster than a byte."""
+    n_rows = len(found)
     for scale in range(len(columns)):
-        values, own, found = cells[columns[scale], start:], cuts[scale], ranks[scale]
+        values, own, line = cells[columns[scale], start:], cuts[scale], ranks[scale]
         for row in range(n_rows):
             found[row] = 0
         for level in range(7, -1, -1):  # a binary search, with the rows innermost so that their loads overlap
             middles = own[(1 << level) - 1 :]
             for row in range(n_rows):
-                found[row] |= np.uint8(values[row] > middles[found[row]]) << level
+                found[row] |= np.int64(values[row] > middles[np.uint64(found[row])]) << level
         for row in range(n_rows):
-            found[row] = _MISSING if values[row] != values[row] else found[row]
+            line[row] = _MISSING if values[row] != values[row] else found[row]
 
 
 @kernel_part
