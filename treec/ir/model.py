@@ -87,7 +87,12 @@ class Model:
     @cached_property
     def used_inputs(self) -> tuple[Input, ...]:
         """The inputs that some condition reads. Only these need be present at scoring."""
-        conditions = [arm.condition for choice in self.choices for arm in choice.arms if arm.condition]
-        conditions += [choice.blend.condition for choice in self.choices if choice.blend]
-        names = {part.input for condition in conditions for part in comparisons(condition)}
+        names: set[str] = set()
+        for root in self._roots:
+            choices = [node for node in walk(root) if isinstance(node, Choice)]
+            conditions = [arm.condition for choice in choices for arm in choice.arms if arm.condition]
+            conditions += [choice.blend.condition for choice in choices if choice.blend]
+            names.update(part.input for condition in conditions for part in comparisons(condition))
+            if len(names) == len(self.inputs):  # a forest's first trees use them all
+                break
         return tuple(declared for declared in self.inputs if declared.name in names)
