@@ -9,6 +9,7 @@ from samples import CREDIT_LIMIT, edited
 
 import treec
 from treec import ir
+from treec.dsl.syntax import lark_parser
 from treec.passes.interpret import Interpreter
 
 EVERY_CONSTRUCT = """\
@@ -120,3 +121,16 @@ def test_a_tree_of_many_leaves(digits):
     inputs = tuple(ir.Input(name, ir.Kind.INTEGER) for name in "abcde")
     model = treec.Model(ir.Model("wide", inputs, (ir.Output("y", ir.Kind.NUMBER),), level[0]))
     assert treec.parse(model.compile("rules")) == model
+
+
+def test_lark_parses_one_line_of_each_form(monkeypatch):
+    text, parsed = treec.Model(chain_model(200)).compile("rules"), []
+    parse = lark_parser().parse
+    monkeypatch.setattr(lark_parser(), "parse", lambda line: parsed.append(line) or parse(line))
+    assert treec.parse(text).compile("rules") == text
+    assert len(parsed) < 10
+
+
+def test_first_known_can_be_a_learner_and_its_option():
+    model = treec.parse(EVERY_CONSTRUCT.replace("cart max_depth", "first known"))
+    assert (model.ir.learner.algorithm, model.ir.learner.options["known"]) == ("first", 3)

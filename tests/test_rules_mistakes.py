@@ -27,6 +27,7 @@ MISTAKES = [
     (">= 3", "= 2.5", "14:22", "Write a whole number"),
     (">= 3 and", ">= 3 and <= 5 and", "14:29", "Name the input again"),
     (" and grade", " AND grade", "14:25", 'Write "and"'),
+    (" and grade", " orgrade", "14:25", 'Did not expect "orgrade"'),
     (" and grade", " && grade", "14:25", 'Write "and"'),
     (" and grade", ", grade", "14:24", '"and" or "or"'),
     ("when late", "when (late", "14:42", 'Expected ")"'),

@@ -108,7 +108,7 @@ def explain(text: str, error: UnexpectedInput) -> Fault:
     if isinstance(error, UnexpectedToken):
         token = error.token
         found = "the end of the line" if token.type == "NEWLINE" else show(token.strip('"'))
-        at_name = token.type == "NAME"
+        at_name = token.type in ("NAME", "FIRST_KNOWN")
         accepted = set(error.accepts or error.expected)
         if token.type == "$END" or (accepted & _CLOSERS and not line[: offset - start].strip()):
             brackets = open_brackets(text if token.type == "$END" else text[:offset])

@@ -55,7 +55,7 @@ class Variable:
     def codes(self) -> dict[Label, int]:
         return {label: code for code, label in enumerate(self.labels)}
 
-    @property
+    @cached_property
     def label_type(self) -> type:
         return type(self.labels[0])
 

@@ -17,8 +17,12 @@ from treec.ir.validate_size import check_wording
 V = TypeVar("V")
 
 OPS = {op.value: op for op in Op}
+_KINDS = {kind.value: kind for kind in Kind}
+_LISTS = frozenset({Op.IN, Op.NOT_IN})
 _ORDER = frozenset({Op.LT, Op.LE, Op.GT, Op.GE, Op.BETWEEN})
 _NO_VALUE = frozenset({Op.MISSING, Op.NOT_MISSING, Op.UNKNOWN})
+_NUMBER = int | float
+_NUMERIC = frozenset({Kind.NUMBER, Kind.INTEGER})
 _LABEL_FORMS = {str: "text in double quotes", int: "a whole number", bool: "true or false"}
 _VALUE_FORMS = {
     Kind.NUMBER: "a number such as 2.5",
@@ -59,7 +63,7 @@ def distinct(values: Iterable[object], what: str) -> None:
 
 
 def _variable(name: str, kind_name: str, labels: Sequence[Any] | None) -> tuple[Kind, tuple[Label, ...]]:
-    kind = lookup(kind_name, {kind.value: kind for kind in Kind}, "a type")
+    kind = lookup(kind_name, _KINDS, "a type")
     if not name:
         raise TreecError("A name cannot be empty.")
     check_wording(name, tuple(labels or ()))
@@ -131,7 +135,7 @@ def make_output(
 
 
 def amount(value: object, what: str, smallest: float = 1 / MAX_COUNT) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= MAX_COUNT:
+    if isinstance(value, bool) or not isinstance(value, _NUMBER) or not 0 <= value <= MAX_COUNT:
         raise TreecError(f"{what} must be a number from 0 to {MAX_COUNT:g}, not {show(value)}.")
     return value if value >= smallest else 0
 
@@ -156,7 +160,7 @@ def _typed(variable: Variable, value: object, fractions: bool = False) -> Value:
             _within_64_bits(value)
             return value  # type: ignore[return-value]
     else:
-        if isinstance(value, int | float) and given is not bool and kind in (Kind.NUMBER, Kind.INTEGER):
+        if isinstance(value, _NUMBER) and given is not bool and kind in _NUMERIC:
             check_finite(value)
             if kind is Kind.NUMBER:
                 return value + 0.0
@@ -180,14 +184,16 @@ def value_form(variable: Variable) -> str:
 
 def operand(variable: Variable, value: object, fractions: bool = False) -> Value:
     """A value that a condition or a rule names: well typed, and declared if it is a label."""
-    typed = _typed(variable, value, fractions)
-    if variable.labels and typed not in variable.codes:
-        raise OperandError(
-            value,
-            f"{show(typed)} is not a label of {show(variable.name)}. {suggest(typed, variable.labels)} "
-            "A new label must be added to the declaration first.",
-        )
-    return typed
+    if not variable.labels:
+        return _typed(variable, value, fractions)
+    if type(value) is variable.label_type and value in variable.codes:
+        return value
+    typed = _typed(variable, value)
+    raise OperandError(
+        value,
+        f"{show(typed)} is not a label of {show(variable.name)}. {suggest(typed, variable.labels)} "
+        "A new label must be added to the declaration first.",
+    )
 
 
 def make_comparison(
@@ -199,7 +205,7 @@ def make_comparison(
             raise TreecError(f'{show(name)} has no order. Use "=" or "in", or declare it as ordered.')
     elif op is Op.UNKNOWN and not declared.labels:
         raise TreecError(f'{show(name)} has no labels, so it is never unknown. Write "is missing".')
-    if op in (Op.IN, Op.NOT_IN):
+    if op in _LISTS:
         if not values:
             raise TreecError("This list is empty. Name at least one value.")
     elif len(values) != (0 if op in _NO_VALUE else 2 if op is Op.BETWEEN else 1):
