@@ -17,7 +17,7 @@ from treec.learn.options import ALGORITHMS
 from treec.workflow.targets import TARGETS
 
 _MOST_TIME, _MOST_MEMORY = 13, 10
-_ENOUGH_SECONDS = 0.2
+_ENOUGH_SECONDS = 1
 _SLACK_BYTES = 100_000  # containers grow by doubling, and numbers by digits
 
 
@@ -143,9 +143,18 @@ def peak_memory(work):
     return peak
 
 
+def _ten_times(work):
+    for _ in range(10):
+        work()
+
+
 def measure(title, small, large):
     small()  # imports modules and loads kernels
-    before, after = best_times(small, large, enough=_ENOUGH_SECONDS, clock=time.process_time)
+    # Ten small jobs are timed as one. A short run finds a quiet moment of the machine more often than a long.
+    tenfold, after = best_times(
+        partial(_ten_times, small), large, enough=_ENOUGH_SECONDS, clock=time.process_time
+    )
+    before = tenfold / 10
     least, most = peak_memory(small), peak_memory(large)
     figures = f"time {after / before:4.1f}x, memory {most / least:4.1f}x"
     shortfall = max(after / before / _MOST_TIME, most / (least + _SLACK_BYTES) / _MOST_MEMORY)

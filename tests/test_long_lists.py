@@ -13,6 +13,7 @@ import test_passes
 import treec
 from treec.backends.identifiers import identifiers
 from treec.passes import blend, covers, listing, regions, search, simplify, spaces
+from treec.passes.blocks import Block
 from treec.passes.interpret import Interpreter
 from treec.passes.probes import probe_rows
 from treec.passes.regions import EVERYTHING, Region, common, first_matches
@@ -22,7 +23,9 @@ _SMALLEST = [
     (search, "_FEW_ARMS", 0),
     (search, "_PAGE", 2),
     (covers, "_RUN", 2),
-    (covers, "_MOST_CACHED_BITS", 20),
+    (covers, "_MOST_CACHED", 3),
+    (covers, "_MOST_SWEPT", 3),
+    (spaces, "_MOST_SINGLE_STEPS", 0),
     (spaces, "_EAGER_STEPS", 1),
     (simplify, "_MOST_CUTS", -100),
 ]
@@ -66,6 +69,18 @@ def blacklist(n_rules, last="no"):
 def test_a_blacklist_takes_a_fixed_number_of_steps_for_each_rule(monkeypatch):
     monkeypatch.setattr(covers, "_BASE_STEPS", 0)
     assert {finding.kind for finding in treec.check(blacklist(600))} == {"missing-value"}
+
+
+def test_a_dead_rule_needs_no_search_for_each_rule_that_takes_its_rows(monkeypatch):
+    arms = [f"a = {n}" for n in range(8)] + ["a between 0 and 7"] * 50
+    rules = "".join(f"when {test}:\n  R{n}: y = 1\n" for n, test in enumerate(arms))
+    model = treec.parse(
+        f"treec 1\nmodel m\ninput a: integer\noutput y: number\n{rules}otherwise:\n  Z: y = 0"
+    )
+    entered, enter = [], Block.enter
+    monkeypatch.setattr(Block, "enter", lambda *given: entered.append(1) or enter(*given))
+    assert [len(found.taken_by) for found in treec.check(model) if found.kind == "unreachable"] == [8] * 50
+    assert len(entered) < 2 * len(arms)
 
 
 def test_the_index_of_a_list_takes_memory_in_step_with_its_length():

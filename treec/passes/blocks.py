@@ -58,6 +58,16 @@ class Block:
         """The ways from `start` on that rows of the space might take."""
         return self._index.candidates(space.box, start)
 
+    def reached(self, space: Space) -> tuple[Iterator[int], bool]:
+        """The ways that rows of the space might take, and whether each is sure to get some."""
+        takers = self._index.takers(space.box, space.exclusions)
+        return (self.candidates(space), False) if takers is None else (iter(takers), True)
+
+    def drop(self, place: int) -> None:
+        """No row that enters the block takes this way, so later questions can leave it out."""
+        if place + 1 < len(self.ways):
+            self._index.drop(place)
+
 
 Stop = Block | Blended | ir.Leaf
 
@@ -84,20 +94,23 @@ def build_blocks(root: ir.Node, translate: Translate, budget: Budget) -> Stop:
 
 def ends(block: Block, space: Space, wanted: Callable[[Way], bool]) -> Iterator[Blended | ir.Leaf]:
     """Where rows of the space end, in the order of the file, if they take only the ways wanted."""
-    stack = [(block, space, block.candidates(space))]
+    stack = [(block, space, *block.reached(space))]
     while stack:
-        block, space, places = stack.pop()
+        block, space, places, are_sure = stack.pop()
         for place in places:
             child = block.ways[place].child
             if not wanted(block.ways[place]):
                 continue
+            if are_sure and not isinstance(child, Block):
+                yield child
+                continue
             if not (inside := block.enter(space, place)):
                 # Earlier ways took its rows. With those gone from the box, fewer ways look possible.
                 if rest := space.narrowed([], block.passed(place)):
-                    stack.append((block, rest, block.candidates(rest, place + 1)))
+                    stack.append((block, rest, block.candidates(rest, place + 1), False))
                 break
             if isinstance(child, Block):
-                stack += [(block, space, places), (child, inside, child.candidates(inside))]
+                stack += [(block, space, places, are_sure), (child, inside, *child.reached(inside))]
                 break
             yield child
 

@@ -78,7 +78,8 @@ class Inspector:
     def _inspect(self, block: Block, space: Space) -> list[tuple[Block, Space]]:
         inner = []
         entry: Space | None = space
-        exhausted = False  # once no row is left, one proof serves for all the arms that follow
+        # Whether any row passes the arms so far. Only an arm that takes some can change that.
+        any_left: bool | None = None
         for place, way in enumerate(block.ways):
             if way.arm is None:
                 continue
@@ -93,14 +94,18 @@ class Inspector:
             if block.choice.blend:
                 inside = self._enter_or_blend(block, space, place)
             else:
-                inside = None if exhausted else block.enter(space, place)
-                exhausted = exhausted or not (inside or space.where(None, block.passed(place)))
+                inside = None if any_left is False else block.enter(space, place)
+                if inside:
+                    any_left = None
+                elif any_left is None:
+                    any_left = space.where(None, block.passed(place)) is not None
             meeting = inside or entry.where(way.constraint)
             if way.arm.condition:
                 self._judge(way.arm, way.arm.condition, entry, meeting is not None)
             if inside is None:
                 self._dead.add(way)
                 self._faults.append(DeadArm(way.arm, self._takers(block, meeting) if meeting else None))
+                block.drop(place)
             elif isinstance(way.child, Block):
                 inner.append((way.child, inside))
         return inner

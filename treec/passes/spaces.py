@@ -10,11 +10,12 @@ from functools import cached_property
 
 from treec.passes.covers import Box, Budget, Cover, Cube, Excluded, bits, cubes_of
 from treec.passes.lowered import Guard, Join, Test, negate
-from treec.passes.regions import NOTHING
+from treec.passes.regions import NOTHING, common
 
 Exclusions = list[Excluded]
 
 _EAGER_STEPS = 8  # of narrowing by one cover, before it is known that a guess will not do
+_MOST_SINGLE_STEPS = 64
 _MOST_COMPARED = 40  # a longer list of exceptions is past reading, tidy or not
 
 
@@ -111,6 +112,8 @@ class Space:
         """
         steps = 0
         while cubes and steps < most:
+            if steps == _MOST_SINGLE_STEPS:
+                return 0 if self._avoid_together(box, cover, cubes) else None
             self.budget.spend(12)
             place = cubes.bit_length() - 1
             cubes ^= 1 << place
@@ -126,6 +129,15 @@ class Space:
             if steps.bit_count() == 1:  # one step often settles many cubes, but asking each time is slow
                 cubes &= cover.axes[index][rest][0]
         return cubes
+
+    def _avoid_together(self, box: Box, cover: Cover, cubes: int) -> bool:
+        """One cube after another would copy the box's cuts each time. False if no box is left."""
+        self.budget.spend(12 * cubes.bit_count())
+        for index, axis in cover.axes.items():
+            short = axis[box[index]][1] & cubes
+            cubes ^= short
+            box[index] = common([box[index], *(~cover.cubes[place][index] for place in bits(short))])
+        return not cubes and NOTHING not in box
 
     def _search(self, box: Box, exclusions: Exclusions) -> Box | None:
         if (guess := self._guess(box, exclusions)) is not None:
