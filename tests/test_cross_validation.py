@@ -1,6 +1,8 @@
 """Cross-validation against a plain loop, its folds, and its baselines against scikit-learn's."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -148,3 +150,8 @@ def test_the_command_compares_learners_and_gates_on_their_means(rows, tmp_path):
     assert json.loads(result.stdout) == expected.to_dict() | {"failures": failures}
     assert [failure.partition(":")[0] for failure in failures] == [blind]
     assert CliRunner().invoke(main, arguments).stdout == f"{expected}\n"
+
+
+def test_solvers_are_imported_only_for_the_baselines():
+    code = "import sys, treec.workflow.evaluation.cross_validation; sys.exit('scipy.optimize' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -3,6 +3,8 @@
 As with other tools, 130 is Ctrl-C and 141 a pipe that closed early.
 """
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Any
@@ -59,6 +61,7 @@ class _Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        atexit.register(gc.freeze)  # or Python would search pandas and Numba for garbage as it exits
         if sys.stderr.isatty():
             from treec.cli.bars import Bars
 

@@ -19,7 +19,6 @@ from treec.learn.inputs import read_column
 from treec.learn.options import ALGORITHMS, checked, names
 from treec.learn.recipe import CLASSIFIERS
 from treec.learn.sample import Sample, read_sample
-from treec.workflow.evaluation import baselines
 from treec.workflow.evaluation.folds import Fold, each_held_out, grouped_folds, out_of_time_folds
 from treec.workflow.evaluation.results import Basis, Comparison, Trial
 from treec.workflow.evaluation.rows import Truth, tally_rows, tally_scores
@@ -165,6 +164,8 @@ def _train(
 
 
 def _baseline(sample: Sample, truth: Truth, regresses: bool, fold: Fold) -> tuple[Tally, None]:
+    from treec.workflow.evaluation import baselines  # SciPy's solvers take half a second to import
+
     output, held_out = truth.output, truth.take(fold.held_out)
     if regresses:
         scores = baselines.regression_scores(output, sample.columns, truth.actual, truth.weights, fold)
