@@ -14,7 +14,7 @@ from treec.data.column import DAY, CellError, Column
 from treec.data.lookalikes import settle_lookalikes
 from treec.data.table import Table
 from treec.data.text import read_cells, starts_with_truth
-from treec.data.typed import to_arrow, to_column
+from treec.data.typed import to_arrow
 from treec.ir import Kind
 from treec.ir.schema import BOOLEAN_LABELS, Variable
 
@@ -68,20 +68,19 @@ def read_classes(table: Table, name: str, labels: Sequence[ir.Label]) -> Column:
 
 def read_as(table: Table, name: str, kind: Kind) -> Column:
     """The column's values as `kind`. A category is text here."""
-    raw = table.raw(name)
     if table.text:
-        cells = to_arrow(raw)
+        cells = to_arrow(table.raw(name))
         written = Kind.BOOLEAN if kind in _NUMERIC and starts_with_truth(cells) else kind
         column = read_cells(cells, written, table.text, table.habits[name])
     else:
-        column = to_column(raw)
+        column = table.typed(name)
     held = _LABEL_KINDS[type(column.labels[0])] if column.labels else column.kind
     # Other libraries train on true and false as 1 and 0, so their models declare such a column a number.
     if column.labels and (held is Kind.INTEGER or (held is Kind.BOOLEAN and kind in _NUMERIC)):
         held = Kind.INTEGER
         column = Column(held, np.array(column.labels, np.int64)[column.values], column.gaps)
     if held is Kind.CATEGORY and kind in _TEMPORAL:
-        column = read_cells(to_arrow(raw).cast(pa.string()), kind, table.stated, table.habits[name])
+        column = read_cells(to_arrow(table.raw(name)).cast(pa.string()), kind, table.stated, table.habits[name])
         held = column.kind
     if held is kind or (held in _NUMERIC and kind in _NUMERIC):
         return replace(column, kind=kind)

@@ -33,12 +33,14 @@ class Column:
 
     def known(self) -> Array:
         missing = self.missing()
-        return self.values[~missing] if missing.any() else self.values
+        return self.values[~missing] if np.count_nonzero(missing) else self.values
 
     def distinct(self) -> Array:
         """The known values, ascending. NumPy's own `unique` hashes, which takes several times as long."""
-        known = np.sort(self.known())
-        return known[np.concatenate([[True], known[1:] != known[:-1]])] if len(known) else known
+        (known := self.known().copy()).sort()
+        is_new = np.empty(len(known), bool)
+        is_new[:1], is_new[1:] = True, known[1:] != known[:-1]
+        return known[is_new]
 
     def take(self, rows: Array | slice) -> "Column":
         return replace(self, values=self.values[rows], gaps=None if self.gaps is None else self.gaps[rows])
@@ -72,6 +74,8 @@ def is_whole(values: Array) -> bool:
     """Whether every value that is not NaN is an integer that a double holds exactly."""
     if values.dtype.kind != "f":
         return True
+    if len(values) and values.item(0) % 1 > 0:
+        return False
     return not any(((np.floor(part) < part) | (np.abs(part) > 2**53)).any() for part in (values[:64], values))
 
 

@@ -12,7 +12,7 @@ from treec.data.column import CellError, Column, is_whole
 from treec.data.lookalikes import settle_lookalikes
 from treec.data.table import Table
 from treec.data.text import infer_kind, read_cells, stray_label
-from treec.data.typed import is_text, to_arrow, to_column
+from treec.data.typed import is_text, to_arrow
 from treec.errors import show
 from treec.ir import Kind, Label
 
@@ -38,9 +38,9 @@ def infer(table: Table, name: str, kind: Kind | None = None, levels: Sequence[An
 
 
 def _as_held(table: Table, name: str) -> Column:
-    column = to_column(raw := table.raw(name))
+    column = table.typed(name)
     stray = stray_label(list(map(str, column.labels))) if column.kind is Kind.CATEGORY else None
-    if stray is not None and is_text(to_arrow(raw).type):
+    if stray is not None and is_text(to_arrow(table.raw(name)).type):
         raise CellError(
             f'It holds numbers as text, and {show(stray)} among them. Convert it, or give its "types" as '
             "number or category.",
@@ -59,7 +59,7 @@ def _stated(table: Table, name: str, kind: Kind) -> Column:
 
 
 def _labelled(table: Table, name: str, kind: Kind) -> Column:
-    column = settle_lookalikes(to_column(table.raw(name)), table.text)
+    column = settle_lookalikes(table.typed(name), table.text)
     if table.text and column.labels and all(map(_is_plain_integer, column.labels)):
         numbers = tuple(map(int, column.labels))
         column = replace(column, labels=numbers).recoded(kind, tuple(sorted(numbers)))

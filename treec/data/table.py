@@ -6,15 +6,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from treec.arrays import Array
 from treec.data.cells import NESTED, as_text
-from treec.data.column import CellError
+from treec.data.column import CellError, Column
 from treec.data.text import Habits, TextFormat
-from treec.data.typed import Raw, UnsupportedTypeError
+from treec.data.typed import Raw, UnsupportedTypeError, of_numpy, to_column
 from treec.errors import TreecError, show, suggest
+
+_FEW_CELLS, _FEW_COLUMNS = 2**15, 4
 
 
 @dataclass
@@ -32,7 +35,7 @@ class Table:
     @cached_property
     def names(self) -> list[str]:
         if isinstance(self.content, pd.DataFrame):
-            return list(map(str, self.content.columns))
+            return list(map(str, self.content.columns.tolist()))
         return [name.strip() if self.text else name for name in self.content.column_names]
 
     @cached_property
@@ -78,6 +81,28 @@ class Table:
             raise UnsupportedTypeError("It holds lists or objects, which a rule cannot test. Flatten them.")
         column = self.content.column(place)
         return as_text(column, name, self.text.decimal) if self.text else column
+
+    def typed(self, name: str) -> Column:
+        """The column, as the type that it carries."""
+        values = self._floats.get(self.place_of(name))
+        return to_column(self.raw(name)) if values is None else of_numpy(values)
+
+    @cached_property
+    def _floats(self) -> dict[int, Array]:
+        """A small frame's floats, by place. Taking them at once is quicker than making a Series of each."""
+        frame = self.content
+        if not isinstance(frame, pd.DataFrame) or len(frame) * len(self.names) > _FEW_CELLS:
+            return {}
+        dtypes = frame.dtypes.tolist()
+        kinds = [dtype.kind if isinstance(dtype, np.dtype) else "O" for dtype in dtypes]
+        places = [place for place, kind in enumerate(kinds) if kind == "f"]
+        if len(places) < _FEW_COLUMNS:
+            return {}
+        if set(kinds) <= set("biuf"):
+            block = frame.to_numpy(np.float64).T[places]
+        else:
+            block = frame.take(places, axis=1).to_numpy(np.float64).T
+        return {place: block[line].astype(dtypes[place]) for line, place in enumerate(places)}
 
     def take(self, rows: Sequence[int] | Array) -> "Table":
         """Some rows, by position."""

@@ -27,7 +27,7 @@ def to_column(raw: Raw) -> Column:
     if isinstance(raw, pd.Series) and isinstance(raw.dtype, pd.SparseDtype):
         raw = pd.Series(raw.to_numpy())
     if isinstance(raw, pd.Series) and isinstance(raw.dtype, np.dtype) and raw.dtype.kind in "biuf":
-        return _of_numpy(raw.to_numpy())
+        return of_numpy(raw.to_numpy())
     array = to_arrow(raw)
     held = array.type
     if pa.types.is_dictionary(held):
@@ -39,11 +39,11 @@ def to_column(raw: Raw) -> Column:
         array = array.cast(pa.string())  # by way of text, which rounds correctly
         return of_floats(array.cast(pa.float64()).to_numpy(zero_copy_only=False))
     if pa.types.is_floating(held) or pa.types.is_null(held):
-        return _of_numpy((array if pa.types.is_floating(held) else array.cast("double")).to_numpy(False))
+        return of_numpy((array if pa.types.is_floating(held) else array.cast("double")).to_numpy(False))
     gaps = _gaps(array)
     if pa.types.is_boolean(held) or pa.types.is_integer(held):
         filled = array.fill_null(pa.scalar(0).cast(held)) if array.null_count else array
-        column = _of_numpy(filled.to_numpy(zero_copy_only=False))
+        column = of_numpy(filled.to_numpy(zero_copy_only=False))
         return column if gaps is None else column.without(gaps)
     if pa.types.is_date32(held):
         days = array.cast(pa.int32()).fill_null(0).to_numpy().astype(np.int64)
@@ -97,7 +97,7 @@ def _gaps(array: pa.Array) -> Array | None:
     return array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
 
 
-def _of_numpy(values: Array) -> Column:
+def of_numpy(values: Array) -> Column:
     if values.dtype.kind == "b":
         return Column(Kind.BOOLEAN, values.view(np.uint8), None, BOOLEAN_LABELS)
     if values.dtype.kind == "f":

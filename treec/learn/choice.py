@@ -4,42 +4,83 @@ import math
 
 import numpy as np
 
-from treec.arrays import Array
+from treec.arrays import Array, Record, kernel, kernel_part, plain_loops
 from treec.learn.search import C45_TIE, Search
-from treec.learn.tasks import GAIN_RATIO
-from treec.learn.tree import Tree
+from treec.learn.tasks import GAIN_RATIO, TASK
+from treec.learn.tree import UNDECIDED, Tree
+
+_LOG_P_TIE = 1e-10
+_LOG_2 = math.log(2)
 
 
-def choose(search: Search, tree: Tree, nodes: Array, tasks: Array) -> Array:
-    """Per node, the place among `tasks` of the column to split on, or -1. Ties go to the earlier column."""
-    recipe, merit = search.recipe, tasks["merit"].copy()
-    slack: Array | float = tasks["slack"][0]
-    if recipe.tests_significance:
-        scores, slack = np.where(merit >= -math.log(recipe.alpha_split), merit, -np.inf), 1e-10
+def choose(search: Search, tree: Tree, tasks: Array, forced_column: int | None) -> Array:
+    """Split each node on its best task, and give those tasks. The tree's next routes must be theirs."""
+    recipe, merit, tie = search.recipe, tasks["merit"], _LOG_P_TIE
+    if forced_column is not None:
+        scores = np.where(tasks["column"] == forced_column, merit, -np.inf)
+    elif recipe.tests_significance:
+        scores = np.where(merit >= -math.log(recipe.alpha_split), merit, -np.inf)
     elif recipe.selection == "unbiased":
-        scores, slack = np.where(merit > slack, -tasks["log_p"], -np.inf), 1e-10
+        scores = np.where(merit > tasks["slack"], -tasks["log_p"], -np.inf)
     elif search.criterion == GAIN_RATIO:
-        scores, slack = _gain_ratios(search, tree, nodes, tasks), C45_TIE
+        scores, tie = np.empty(tasks.shape), C45_TIE
+        many_codes = 0.3 * search.encoded.n_rows + 1 - C45_TIE
+        _gain_ratios(tasks, tree.weights, search.targets.scales, many_codes, scores)
     else:
-        scores = np.where(merit > slack, merit, -np.inf)
-    best = scores.max(axis=0)
-    return np.where(best > -np.inf, (scores >= best - slack).argmax(axis=0), -1)
+        scores, tie = np.where(merit > tasks["slack"], merit, -np.inf), 0.0
+    chosen = np.empty(tasks.shape[1], TASK)
+    return chosen[: _take_best(tasks, scores, tie, tree.nodes, tree.n_routes, chosen)]
 
 
-def _gain_ratios(search: Search, tree: Tree, nodes: Array, tasks: Array) -> Array:
+@kernel
+def _take_best(tasks: Array, scores: Array, tie: float, nodes: Array, first_route: int, chosen: Array) -> int:
+    """Scores within `tie`, or else the task's own slack, are equal. The earlier column then wins."""
+    plain_loops()
+    n_chosen = 0
+    for place in range(tasks.shape[1]):
+        best, column = -np.inf, 0
+        for other in range(len(tasks)):
+            if scores[other, place] > best:
+                best = scores[other, place]
+        if best == -np.inf:
+            continue
+        while scores[column, place] < best - (tie if tie > 0 else tasks[column, place].slack):
+            column += 1
+        chosen[n_chosen] = task = tasks[column, place]
+        node = nodes[task.node]
+        node.n_children, node.first_route, node.n_routes = task.n_branches, first_route + n_chosen, 1
+        node.fallback, node.gain = UNDECIDED, task.merit
+        node.statistic, node.df, node.df_within = task.statistic, task.df, task.df_within
+        n_chosen += 1
+    return n_chosen
+
+
+@kernel_part
+def _has_many_labels(task: Record, many_codes: float) -> bool:
+    return bool((task.ordered == 0) & (task.n_codes >= many_codes))
+
+
+@kernel
+def _gain_ratios(tasks: Array, weights: Array, scales: Array, many_codes: float, scores: Array) -> None:
     """C4.5's choice: the best ratio among the columns whose gain is at least the average."""
-    weight = (tree.weights[nodes] * search.targets.scales[0]).sum(axis=1)
-    missing = tasks["missing_weight"]
-    with np.errstate(all="ignore"):
-        gain = (tasks["merit"] - tasks["log_tries"] / math.log(2)) / weight
-        unknown = np.where(missing > 0, missing * np.log2(missing), 0)
-        ratio = gain / (np.log2(weight) - (tasks["information"] + unknown) / weight)
-        allowed = np.where(tasks["ordered"] | (tasks["log_tries"] > 0), gain > C45_TIE, gain > -np.inf)
-        many_valued = (tasks["ordered"] == 0) & (
-            tasks["n_codes"] - 1 >= 0.3 * search.encoded.n_rows - C45_TIE
-        )
-        averaged = allowed & (~many_valued | many_valued.all(axis=0))
-        average = np.where(averaged, gain, 0).sum(axis=0) / averaged.sum(axis=0)
-        return np.where(
-            allowed & (gain >= average - 1e-3) & (ratio > C45_TIE) & (ratio < np.inf), ratio, -np.inf
-        )
+    plain_loops()
+    for place in range(tasks.shape[1]):
+        weight = total = n_averaged = 0.0
+        all_have_many = True
+        for channel in range(weights.shape[1]):
+            weight += weights[tasks[0, place].node, channel] * scales[0, channel]
+        for column in range(len(tasks)):
+            all_have_many &= _has_many_labels(tasks[column, place], many_codes)
+        for column in range(len(tasks)):
+            task = tasks[column, place]
+            gain = (task.merit - task.log_tries / _LOG_2) / weight
+            is_allowed = gain > (C45_TIE if (task.ordered != 0) | (task.log_tries > 0) else -np.inf)
+            scores[column, place] = gain if is_allowed else -np.inf
+            if is_allowed & (all_have_many >= _has_many_labels(task, many_codes)):
+                total, n_averaged = total + gain, n_averaged + 1
+        least, whole = total / n_averaged - 1e-3, math.log2(weight)
+        for column in range(len(tasks)):
+            task, gain = tasks[column, place], scores[column, place]
+            unknown = task.missing_weight * math.log2(task.missing_weight) if task.missing_weight > 0 else 0.0
+            ratio = gain / (whole - (task.information + unknown) / weight)
+            scores[column, place] = ratio if (gain >= least) & (ratio > C45_TIE) & (ratio < np.inf) else -np.inf

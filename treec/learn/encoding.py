@@ -1,8 +1,10 @@
 """The training inputs as ranks. Code 0 is missing, and the known values count up from 1."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from treec.data.column import Column
 from treec.ir import Kind
 
 MISSING = 0
+_FEW_ROWS = 2_000  # up to here a call costs more than its work, so columns share calls
 _NARROW_FROM_CELLS = 2**18  # each code width compiles its own kernels, so small tables all share one
 
 
@@ -43,14 +46,26 @@ def encode(columns: Sequence[Column], n_rows: int, threads: Threads) -> Encoded:
     large = n_rows * len(columns) >= _NARROW_FROM_CELLS
     most = max(map(_most_codes, columns)) if large else 2**32 - 1
     codes = np.zeros((len(columns), n_rows), np.min_scalar_type(most))
-    places = range(len(columns))
+    sorted_together = defaultdict[Hashable, list[int]](list)
+    for place, column in enumerate(columns):
+        is_alone = column.labels or n_rows > _FEW_ROWS
+        sorted_together[place if is_alone else (column.values.dtype, place >> 6)].append(place)
+    n_codes = np.empty(len(columns), np.int64)
 
-    def rank(place: int) -> int:
-        return _rank(columns[place], codes[place])
+    def rank(places: list[int]) -> None:
+        column = columns[first := places[0]]
+        if column.labels:
+            n_codes[first] = _rank_labels(column, codes[first])
+        elif n_rows > _FEW_ROWS and _span(column.values) < n_rows:
+            n_codes[first] = _rank_by_counting(column, codes[first])
+        else:
+            codes[places] = ranks = _ranks([columns[place] for place in places], codes.dtype)
+            n_codes[places] = ranks.max(axis=1).astype(np.int64) + 1
 
-    n_codes = threads.each(rank, places) if n_rows > 10_000 else list(map(rank, places))
+    jobs = list(sorted_together.values())
+    threads.each(rank, jobs) if n_rows > 10_000 else list(map(rank, jobs))
     ordered = [column.kind not in (Kind.CATEGORY, Kind.BOOLEAN) for column in columns]
-    return Encoded(columns, n_rows, codes, np.array(n_codes, np.int64), np.array(ordered, bool))
+    return Encoded(columns, n_rows, codes, n_codes, np.array(ordered, bool))
 
 
 def _span(values: Array) -> int:
@@ -64,41 +79,49 @@ def _most_codes(column: Column) -> int:
     return (len(column.labels) or _span(column.values)) + 1
 
 
-def _rank(column: Column, codes: Array) -> int:
-    missing = column.missing()
-    known = np.flatnonzero(~missing) if missing.any() else slice(None)
-    values = column.values[known]
-    if column.labels:
-        # A validation table may bring unknown labels; an ordered column has no place for them.
-        codes[known] = values.astype(codes.dtype) + 1
-        if column.kind is Kind.ORDERED:
-            codes[codes > len(column.labels)] = MISSING
-        return len(column.labels) + 1
-    if not len(values):
-        return 1
-    if _span(values) < len(values):
-        steps = values.astype(np.int64) - int(values.min())
-        ranks = np.cumsum(np.bincount(steps) > 0).astype(codes.dtype)
-        codes[known] = ranks[steps]
-        return int(ranks[-1]) + 1
-    values, order = _sorted(values)
-    rises = np.ones(len(values), codes.dtype)
-    np.not_equal(values[1:], values[:-1], out=rises[1:], casting="unsafe")
-    ranks = np.cumsum(rises, dtype=rises.dtype, out=rises)
-    codes[order if isinstance(known, slice) else known[order]] = ranks
+def _rank_labels(column: Column, codes: Array) -> int:
+    codes[:] = (column.values.astype(codes.dtype) + 1) * ~column.missing()
+    if column.kind is Kind.ORDERED:  # it has no place for the unknown labels that a validation table may bring
+        codes[codes > len(column.labels)] = MISSING
+    return len(column.labels) + 1
+
+
+def _rank_by_counting(column: Column, codes: Array) -> int:
+    known = slice(None) if column.gaps is None else np.flatnonzero(~column.gaps)
+    steps = column.values[known].astype(np.int64) - int(column.values.min())
+    ranks = np.cumsum(np.bincount(steps, minlength=1) > 0).astype(codes.dtype)
+    codes[known] = ranks[steps]
     return int(ranks[-1]) + 1
 
 
+def _ranks(columns: Sequence[Column], dtype: np.dtype[Any]) -> Array:
+    """By column and row. The columns' values are all of one type."""
+    values, missing = np.array([each.values for each in columns]), np.array([each.missing() for each in columns])
+    if has_gaps := np.count_nonzero(missing):  # sorted last, they move no other rank
+        np.putmask(values, missing, np.inf if values.dtype.kind == "f" else values.max())
+    values, order = _sorted(values)
+    ranks, found = np.ones(values.shape, dtype), np.empty(values.size, dtype)
+    np.not_equal(values[:, 1:], values[:, :-1], out=ranks[:, 1:], casting="unsafe")
+    found[order] = np.add.accumulate(ranks, 1, dtype, ranks)
+    if has_gaps:
+        found *= ~missing.ravel()
+    return found.reshape(values.shape)
+
+
 def _sorted(values: Array) -> tuple[Array, Array]:
-    """Keys that are equal where the values are, ascending, and the row of each."""
+    """Per line, ascending keys that are equal where the values are, and the flat place of each.
+
+    The values are overwritten.
+    """
     if values.dtype != np.float32:
-        order = np.argsort(values)
-        return values[order], order
-    # Value and row fit in one integer, which sorts three times as fast as an argsort.
-    bits = (values + np.float32(0)).view(np.int32)
+        order = values.argsort()
+        order += np.arange(0, values.size, values.shape[1])[:, None]
+        return values.take(order), order
+    # Value and place fit in one integer, which sorts three times as fast as an argsort.
+    bits = np.add(values, np.float32(0), out=values).view(np.int32)
     bits ^= (bits >> 31) & 0x7FFF_FFFF
     keys = np.left_shift(bits, 32, dtype=np.int64)
-    keys |= np.arange(len(keys), dtype=np.uint32)
+    keys |= np.arange(keys.size, dtype=np.uint32).reshape(keys.shape)
     keys.sort()
     np.right_shift(keys, 32, out=bits, casting="unsafe")
     keys &= 0xFFFF_FFFF

@@ -1,6 +1,6 @@
 """The rows at a set of nodes, and what they add up to."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from treec.learn.targets import Targets
 from treec.learn.tree import Tree
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Frontier:
     """Each node holds a run of items. An item is a row, or a fraction of one, with its channel."""
 
@@ -45,13 +45,14 @@ class Frontier:
         return self.rows, self.channels, self.values, self.weights
 
     def select(self, which: Array | slice) -> "Frontier":
-        return Frontier(self.nodes[which], self.starts[which], self.stops[which], *self.items)
+        runs = self.nodes[which], self.starts[which], self.stops[which]
+        return Frontier(*runs, self.rows, self.channels, self.values, self.weights)
 
     def at(self, tree: Tree, nodes: Array) -> "Frontier":
         """The items at nodes that were grown from these, with no rows spread."""
         starts = tree.nodes["start"][nodes]
         stops = starts + tree.nodes["count"][nodes].astype(np.int64)
-        return replace(self, nodes=nodes, starts=starts, stops=stops)
+        return Frontier(nodes, starts, stops, *self.items)
 
     def positions(self) -> Array:
         return ranges(self.starts, self.sizes)
@@ -59,10 +60,11 @@ class Frontier:
 
 def totals(targets: Targets, frontier: Frontier) -> tuple[Array, Array, Array]:
     """Per node and channel: the weight, the mean, and the squared deviation from it."""
-    weights, pivots, sums, squares = np.zeros((4, len(frontier), targets.n_channels))
+    zeros = np.zeros((4, len(frontier), targets.n_channels))
+    weights, pivots, sums, squares = zeros[0], zeros[1], zeros[2], zeros[3]  # quicker than unpacking
     _total(frontier.starts, frontier.stops, *frontier.items[1:], weights, pivots, sums, squares)
     if not targets.has_values:
-        return weights, pivots[:, :1], squares
+        return weights, pivots, squares
     shifts = sums / np.where(weights > 0, weights, 1)
     return weights, (pivots + shifts) * targets.is_number, np.maximum(squares - shifts * sums, 0)
 
@@ -70,16 +72,34 @@ def totals(targets: Targets, frontier: Frontier) -> tuple[Array, Array, Array]:
 def summarise(tree: Tree, frontier: Frontier) -> None:
     """Record in the tree what each node's rows add up to."""
     tree.nodes["start"][frontier.nodes] = frontier.starts
-    record(tree, frontier.nodes, frontier.sizes, *totals(tree.targets, frontier))
+    record(tree, frontier.nodes, frontier.sizes.astype(float), *totals(tree.targets, frontier))
 
 
 def record(tree: Tree, ids: Array, counts: Array, weights: Array, means: Array, deviations: Array) -> None:
     targets = tree.targets
-    tree.nodes["count"][ids], tree.weights[ids], tree.means[ids] = counts, weights, means
-    spread = np.where(targets.is_number, deviations, weights)
-    tree.nodes["weight"][ids] = weights.sum(axis=1)
-    tree.nodes["risk"][ids] = (targets.penalties(weights) * spread).sum(axis=1)
-    tree.nodes["impurity"][ids] = (spread * targets.scales[1] ** 2).sum(axis=1)
+    spreads = np.where(targets.is_number, deviations, weights) if targets.has_values else weights
+    figures = counts, weights, means, spreads, targets.penalties(weights)
+    _record(tree.nodes, tree.weights, tree.means, targets.scales, ids, *figures)
+
+
+@kernel
+def _record(
+    nodes: Array, all_weights: Array, all_means: Array, scales: Array,
+    ids: Array, counts: Array, weights: Array, means: Array, spreads: Array, penalties: Array,
+) -> None:  # fmt: skip
+    plain_loops()
+    for place in range(len(ids)):
+        number, weight, risk, impurity = ids[place], 0.0, 0.0, 0.0
+        for channel in range(weights.shape[1]):
+            own, spread, scale = weights[place, channel], spreads[place, channel], scales[1, channel]
+            all_weights[number, channel] = own
+            weight += own
+            risk += penalties[place, channel] * spread
+            impurity += spread * (scale * scale)
+        for channel in range(all_means.shape[1]):
+            all_means[number, channel] = means[place, channel]
+        node = nodes[number]
+        node.count, node.weight, node.risk, node.impurity = counts[place], weight, risk, impurity
 
 
 @kernel

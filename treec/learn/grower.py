@@ -11,12 +11,11 @@ from treec.learn.choice import choose
 from treec.learn.encoding import MISSING
 from treec.learn.frontier import Frontier, summarise
 from treec.learn.partition import partition
-from treec.learn.routes import make_routes, place_thresholds
+from treec.learn.routes import fill_routes, place_thresholds
 from treec.learn.search import C45_TIE, Counts, Search, portions
 from treec.learn.surrogates import add_needed_surrogates
 from treec.learn.tally import Rows
-from treec.learn.tasks import pick
-from treec.learn.tree import UNDECIDED, Tree
+from treec.learn.tree import Tree
 
 _MOST_EMPTY_BRANCHES = 256
 
@@ -63,11 +62,11 @@ class Grower:
 
     def is_crowded(self, frontier: Frontier, roots: Frontier) -> bool:
         """Whether to take the frontier half at a time, for memory's sake."""
-        return bool(frontier.sizes.sum() > 2 * len(roots.rows))
+        return len(frontier.rows) > 2 * len(roots.rows) < frontier.sizes.sum()
 
     def grow(self, tree: Tree, roots: Frontier) -> None:
         recipe = self.search.recipe
-        for field, start in (("budget", tree.nodes["risk"][roots.nodes]), ("low", -np.inf), ("high", np.inf)):
+        for field, start in (("budget", np.inf), ("low", -np.inf), ("high", np.inf)):
             tree.nodes[field][roots.nodes] = start
         if not len(self.search.ordered):
             return
@@ -90,7 +89,8 @@ class Grower:
                 add_needed_surrogates(self.search, tree, frontier)
             tree.add_children(frontier.nodes)
             waiting.append(self.divide(tree, frontier))
-            self._inherit(tree, frontier.nodes, waiting[-1].nodes)
+            if self.search.is_bounded:
+                self._separate(tree, frontier.nodes)
 
     def descend(self, tree: Tree, rows: list[Array]) -> Iterator[Frontier]:
         """Level by level, where each root's `rows` go. The tree need not have been grown on them."""
@@ -104,73 +104,50 @@ class Grower:
 
     def _may_split(self, nodes: Array) -> Array:
         recipe = self.search.recipe
-        size = (
-            nodes["weight"] if recipe.sizes_are_weights else nodes["count"] / len(self.search.targets.outputs)
-        )
-        worthwhile = (size >= recipe.min_split - C45_TIE) & (nodes["budget"] > nodes["alpha"])
-        forced = (nodes["depth"] == 0) & (self.forced_column is not None)
-        allowed: Array = (worthwhile | forced) & (nodes["depth"] < recipe.max_depth)
-        return allowed
+        size, least = nodes["weight" if recipe.sizes_are_weights else "count"], recipe.min_split - C45_TIE
+        least *= 1 if recipe.sizes_are_weights else len(self.search.targets.outputs)
+        allowed: Array = (size >= least) & (np.minimum(nodes["risk"], nodes["budget"]) > nodes["alpha"])
+        if self.forced_column is not None:
+            allowed |= nodes["depth"] == 0
+        return allowed & (nodes["depth"] < recipe.max_depth)
 
     def split(self, tree: Tree, frontier: Frontier) -> None:
         """Give each node its best split, if it has one."""
         counts, n_columns = self.counts(tree, frontier), len(self.search.ordered)
         if lottery := self.lottery:
-            stuck = [
-                self._split_some(tree, some, counts, lottery.draw(len(some), n_columns))
-                for some in portions(frontier, lottery.n_drawn)
-            ]
+            stuck = []
+            for some in portions(frontier, lottery.n_drawn):
+                tasks = self._split_some(tree, some, counts, lottery.draw(len(some), n_columns))
+                stuck.append((tasks["merit"] == -np.inf).all(axis=0))
             frontier = frontier.select(np.concatenate(stuck))  # the columns drawn were constant there
         for some in portions(frontier, n_columns):
             self._split_some(tree, some, counts)
 
-    def _split_some(
-        self, tree: Tree, frontier: Frontier, counts: Counts, drawn: Array | None = None
-    ) -> Array:
-        """Says of each node whether none of the columns searched could part it at all."""
+    def _split_some(self, tree: Tree, frontier: Frontier, counts: Counts, drawn: Array | None = None) -> Array:
+        """Gives the tasks that were searched."""
         found = self.search(tree, frontier, counts, drawn)
-        columns = choose(self.search, tree, frontier.nodes, found.tasks)
-        if self.forced_column is not None and tree.nodes["depth"][frontier.nodes[0]] == 0:
-            columns = np.where(found.tasks["merit"][self.forced_column] > -np.inf, self.forced_column, -1)
-        places = np.flatnonzero(columns >= 0)
-        ids, chosen = frontier.nodes[places], pick(found.tasks, columns[places], places)
-        routes = make_routes(tree, chosen, found)
-        tree.nodes["n_children"][ids] = self._widths(tree, chosen, routes)
-        tree.set_routes(ids, routes, np.ones(len(ids), np.int64))
-        tree.nodes["fallback"][ids], tree.nodes["gain"][ids] = UNDECIDED, chosen["merit"]
-        for figure in ("statistic", "df", "df_within"):
-            tree.nodes[figure][ids] = chosen[figure]
-        stuck: Array = columns < 0
-        stuck[stuck] = (found.tasks["merit"][:, stuck] == -np.inf).all(axis=0)
-        return stuck
+        is_forced = self.forced_column is not None and tree.nodes["depth"][frontier.nodes[0]] == 0
+        chosen = choose(self.search, tree, found.tasks, self.forced_column if is_forced else None)
+        routes = tree.new_routes(len(chosen))
+        fill_routes(tree, routes, chosen, found)
+        if len(found.codes):
+            self._add_empty_branches(tree, chosen, routes)
+        return found.tasks
 
-    def _widths(self, tree: Tree, chosen: Array, routes: Array) -> Array:
+    def _add_empty_branches(self, tree: Tree, chosen: Array, routes: Array) -> None:
         """C4.5 has a branch even for a label that is absent from the node, which raising may later fill."""
         recipe = self.search.recipe
         has_empties = (
             recipe.splits == "multiway" and recipe.missing != "learn" and not recipe.prunes_by_complexity
         )
         if not has_empties or recipe.max_leaves:
-            return chosen["n_branches"]
+            return
         n_labels = chosen["n_codes"] - 1
         every = (chosen["n_labels"] > 0) & (n_labels <= _MOST_EMPTY_BRANCHES)
         if every.any():
             labels = np.arange(n_labels[every].max())
-            routes["first"][every], routes["length"][every] = (
-                tree.add_pieces(labels + 1, labels),
-                n_labels[every],
-            )
-        return np.where(every, n_labels, chosen["n_branches"])
-
-    def _inherit(self, tree: Tree, parents: Array, children: Array) -> None:
-        nodes, above = tree.nodes, tree.nodes.take(tree.to_children(parents, parents))
-        nodes["depth"][children] = above["depth"] + 1
-        for field in ("alpha", "low", "high"):
-            nodes[field][children] = above[field]
-        left_over = np.where(above["alpha"] > 0, above["budget"] - above["alpha"], np.inf)
-        nodes["budget"][children] = np.minimum(nodes["risk"][children], left_over)
-        if self.search.directions.any():
-            self._separate(tree, parents)
+            routes["first"][every] = tree.add_pieces(labels + 1, labels)
+            routes["length"][every] = tree.nodes["n_children"][chosen["node"][every]] = n_labels[every]
 
     def _separate(self, tree: Tree, parents: Array) -> None:
         """Below a split on a constrained column, keep the two sides' levels from ever crossing."""

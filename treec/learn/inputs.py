@@ -136,6 +136,9 @@ def read_input(table: Table, name: str, options: Mapping[str, Any]) -> tuple[ir.
 
 
 def uselessness(column: Column) -> str:
+    values = column.values
+    if column.gaps is None and len(values) and abs(values.item(0) - values.item(-1)) > 0:
+        return ""
     start = column.take(slice(64)).known()
     if len(start) and start.min() < start.max():
         return ""
@@ -151,9 +154,11 @@ def _is_identifier(name: str, column: Column, n_columns: int) -> bool:
         return labels_identify(int(np.count_nonzero(np.bincount(known))), len(known))
     if column.kind not in (Kind.INTEGER, Kind.NUMBER) or len(column.values) < 8:
         return False
+    if not is_whole(column.values):
+        return False
     named_so, may_count = name_suggests(name, n_columns)
     counts_rows = may_count and abs(float(column.values[1]) - float(column.values[0])) == 1
-    if not (named_so or counts_rows) or not is_whole(column.values):
+    if not (named_so or counts_rows):
         return False
     known = column.known()
     if named_so:

@@ -1,5 +1,7 @@
 """Send the rows of split nodes down to their children."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from treec.arrays import Array, Record, kernel, kernel_part, offsets, plain_loops
@@ -12,24 +14,23 @@ _SPREAD = -2  # in place of a branch: the item takes them all, in fractions
 _MAX_SPREAD_ITEMS = 2**28
 
 
-def branches(
-    tree: Tree, codes: Array, frontier: Frontier, settle: bool, spread_missing: bool = False
-) -> tuple[Array, Array, Array]:
-    """Each item's branch; and per child, its number of items and the weight that the split itself sends it.
+class Branches(NamedTuple):
+    taken: Array  # by item
+    counts: Array  # per child, its number of items
+    masses: Array  # and the weight that the split itself sends it
+    any_spread: bool
 
-    With `settle`, the items that the split leaves undecided follow its surrogates or its fallback.
-    """
-    taken = np.empty(len(frontier.rows), np.int32)
-    n_children = int(tree.nodes["n_children"][frontier.nodes].sum())
+
+def branches(tree: Tree, codes: Array, frontier: Frontier, settle: bool, spread_missing: bool = False) -> Branches:
+    """With `settle`, the items that the split leaves undecided follow its surrogates or its fallback."""
+    taken, n_children = np.empty(len(frontier.rows), np.int32), tree.count_children(frontier.nodes)
     counts, masses = np.zeros(n_children, np.int64), np.zeros(n_children)
     shared = (
         tree.nodes, tree.routes, tree.pieces, codes, frontier.nodes, frontier.starts, frontier.stops,
         frontier.rows, taken, counts, masses,
     )  # fmt: skip
-    _follow(*shared, frontier.weights, new_block())
-    if settle and counts.sum() < frontier.sizes.sum():
-        _settle(*shared, spread_missing)
-    return taken, counts, masses
+    any_undecided = _follow(*shared, frontier.weights, new_block())
+    return Branches(taken, counts, masses, settle and any_undecided and _settle(*shared, spread_missing))
 
 
 def partition(tree: Tree, codes: Array, frontier: Frontier, spread_missing: bool = False) -> Frontier:
@@ -37,15 +38,13 @@ def partition(tree: Tree, codes: Array, frontier: Frontier, spread_missing: bool
 
     Items move within their node's run, so `frontier` stays true. Spreading adds items, in new arrays.
     """
-    ids, sizes = frontier.nodes, frontier.sizes
-    taken, counts, masses = branches(tree, codes, frontier, True, spread_missing)
-    ends = offsets(counts)
-    runs = tree.nodes["n_children"][ids], frontier.starts, frontier.stops
-    if ends[-1] == sizes.sum():
-        starts = ends[:-1] + tree.to_children(ids, frontier.starts - offsets(sizes)[:-1])
-        spare = np.empty(sizes.max())
-        _regroup(*runs, taken, starts.copy(), *frontier.items, spare.view(np.uint32), spare)
-        return Frontier(tree.children(ids), starts, starts + counts, *frontier.items)
+    ids, items = frontier.nodes, frontier.items
+    taken, counts, masses, any_spread = branches(tree, codes, frontier, True, spread_missing)
+    if not any_spread:
+        children, spare = np.empty((3, len(counts)), np.int64), np.empty(np.maximum.reduce(frontier.sizes))
+        _regroup(tree.nodes, ids, frontier.starts, taken, counts, children, *items, spare.view(np.uint32), spare)
+        return Frontier(children[0], children[1], children[2], *items)
+    ends, runs = offsets(counts), (tree.nodes["n_children"][ids], frontier.starts, frontier.stops)
     if ends[-1] > _MAX_SPREAD_ITEMS:
         raise TreecError(
             f"Sharing out the rows with missing values takes over {_MAX_SPREAD_ITEMS:,} fractions of rows. "
@@ -54,8 +53,8 @@ def partition(tree: Tree, codes: Array, frontier: Frontier, spread_missing: bool
     sources, weights = np.empty(ends[-1], np.int64), np.empty(ends[-1])
     shares = masses / tree.to_children(ids, tree.over_children(ids, masses))
     _spread(*runs, taken, ends[:-1].copy(), shares, frontier.weights, sources, weights)
-    items = (array.take(sources) if len(array) else array for array in frontier.items[:3])
-    return Frontier(tree.children(ids), ends[:-1], ends[1:], *items, weights)  # type: ignore[call-arg]
+    spread = (array.take(sources) if len(array) else array for array in items[:3])
+    return Frontier(tree.children(ids), ends[:-1], ends[1:], *spread, weights)  # type: ignore[call-arg]
 
 
 def leaves_reached(tree: Tree, codes: Array, nodes: Array, rows: Array) -> Array:
@@ -63,6 +62,17 @@ def leaves_reached(tree: Tree, codes: Array, nodes: Array, rows: Array) -> Array
     reached = nodes.astype(np.int64)
     _walk(tree.nodes, tree.routes, tree.pieces, codes, rows.astype(np.uint32), new_block(), reached)
     return reached
+
+
+def weights_at_leaves(tree: Tree, codes: Array, frontier: Frontier) -> tuple[Array, Array]:
+    """Per leaf that some items come to, with none spread: their node's place, and their weight by channel."""
+    most = min(tree.n_nodes, len(frontier.rows))
+    places, weights = np.empty(most, np.int64), np.zeros((most, tree.targets.n_channels))
+    n_leaves = _weigh_leaves(
+        tree.nodes, tree.routes, tree.pieces, codes, frontier.nodes, frontier.starts, frontier.stops,
+        frontier.rows, frontier.channels, frontier.weights, np.zeros(tree.n_nodes, np.int64), places, weights,
+    )  # fmt: skip
+    return places[:n_leaves], weights[:n_leaves]
 
 
 @kernel_part
@@ -113,12 +123,32 @@ def _walk(
 
 
 @kernel
+def _weigh_leaves(
+    nodes: Array, routes: Array, pieces: Array, codes: Array, ids: Array, starts: Array, stops: Array,
+    rows: Array, channels: Array, weights: Array, numbers: Array, places: Array, found: Array,
+) -> int:  # fmt: skip
+    plain_loops()
+    n_leaves = 0
+    for place in range(len(ids)):
+        for item in range(starts[place], stops[place]):
+            at = ids[place]
+            while nodes[at].n_children:
+                at = nodes[at].first_child + _first_decided(nodes[at], routes, pieces, codes, rows[item])
+            if numbers[at] == 0:
+                places[n_leaves] = place
+                numbers[at] = n_leaves = n_leaves + 1
+            found[numbers[at] - 1, channels[item]] += weights[item] if len(weights) else 1.0
+    return n_leaves
+
+
+@kernel
 def _follow(
     nodes: Array, routes: Array, pieces: Array, codes: Array, ids: Array, starts: Array, stops: Array,
     rows: Array, taken: Array, counts: Array, masses: Array, weights: Array, block: Array,
-) -> None:  # fmt: skip
+) -> bool:  # fmt: skip
+    """Says whether any item is left undecided."""
     plain_loops()
-    first = 0
+    first, any_undecided = 0, False
     for place in range(len(ids)):
         node, begin, stop = nodes[ids[place]], np.uint64(starts[place]), np.uint64(stops[place])
         route = routes[node.first_route]
@@ -138,6 +168,8 @@ def _follow(
                 counts[np.uint64(first + taken[item])] += 1
                 if len(weights):
                     masses[np.uint64(first + taken[item])] += weights[item]
+            else:
+                any_undecided = True
         heaviest, last = first, first + node.n_children
         for child in range(first, last):
             if not len(weights):
@@ -147,16 +179,17 @@ def _follow(
         if node.fallback == UNDECIDED:
             node.fallback = heaviest - first
         first = last
+    return any_undecided
 
 
 @kernel
 def _settle(
     nodes: Array, routes: Array, pieces: Array, codes: Array, ids: Array, starts: Array, stops: Array,
     rows: Array, taken: Array, counts: Array, masses: Array, spread_missing: bool,
-) -> None:  # fmt: skip
-    """Give the undecided items their branches too."""
+) -> bool:  # fmt: skip
+    """Give the undecided items their branches too, and say whether any is spread."""
     plain_loops()
-    first = 0
+    first, any_spread = 0, False
     for place in range(len(ids)):
         node, n_spread = nodes[ids[place]], 0
         route, last = routes[node.first_route], first + node.n_children
@@ -171,7 +204,8 @@ def _settle(
             counts[first + taken[item]] += 1
         for child in range(first, last):
             counts[child] += n_spread * (masses[child] > 0)
-        first = last
+        first, any_spread = last, any_spread or n_spread > 0
+    return any_spread
 
 
 @kernel_part
@@ -185,30 +219,35 @@ def _reorder(array: Array, start: np.uint64, stop: np.uint64, destinations: Arra
 
 @kernel
 def _regroup(
-    widths: Array, starts: Array, stops: Array, taken: Array, cursors: Array,
+    nodes: Array, ids: Array, starts: Array, taken: Array, counts: Array, children: Array,
     rows: Array, channels: Array, values: Array, weights: Array, spare_integers: Array, spare_floats: Array,
 ) -> None:  # fmt: skip
-    """Sort each node's items by branch, keeping their order otherwise."""
+    """Sort each node's items by branch, keeping their order otherwise. `children` gets ids, starts and stops."""
     plain_loops()
     first = 0
-    for place in range(len(widths)):
-        start, stop = np.uint64(starts[place]), np.uint64(stops[place])
-        if widths[place] == 2:  # the cursors stay in registers
-            left, right = 0, cursors[first + 1] - starts[place]
+    for place in range(len(ids)):
+        node, end = nodes[ids[place]], starts[place]
+        for child in range(first, first + node.n_children):
+            children[0, child], children[1, child] = node.first_child + child - first, end
+            end, counts[child] = end + counts[child], end - starts[place]  # now a cursor
+            children[2, child] = end
+        start, stop = np.uint64(starts[place]), np.uint64(end)
+        if node.n_children == 2:  # the cursors stay in registers
+            left, right = 0, counts[first + 1]
             for item in range(start, stop):
                 branch = taken[item]
                 taken[item] = left + (right - left) * branch
                 left, right = left + 1 - branch, right + branch
         else:
             for item in range(start, stop):
-                child = np.uint64(first + taken[item])
-                taken[item] = cursors[child] - starts[place]
-                cursors[child] += 1
+                cursor = np.uint64(first + taken[item])
+                taken[item] = counts[cursor]
+                counts[cursor] += 1
         _reorder(rows, start, stop, taken, spare_integers)
         _reorder(channels, start, stop, taken, spare_integers)
         _reorder(values, start, stop, taken, spare_floats)
         _reorder(weights, start, stop, taken, spare_floats)
-        first += widths[place]
+        first += node.n_children
 
 
 @kernel

@@ -12,10 +12,9 @@ from treec import ir
 from treec.arrays import Array
 from treec.ir import Op
 from treec.ir.counts import best_label, effective_counts
-from treec.ir.schema import value_at
 from treec.learn.encoding import MISSING, Encoded
 from treec.learn.recipe import Recipe
-from treec.learn.routes import find_thresholds
+from treec.learn.routes import place_thresholds
 from treec.learn.tree import ROOT, UNDECIDED, Tree
 
 T = TypeVar("T")
@@ -56,9 +55,7 @@ class RuleWriter:
     ) -> None:
         self._tree, self._inputs, self._recipe = tree, inputs, recipe
         nodes = tree.reachable(roots)
-        self._thresholds = np.empty(len(tree.pieces), object)
-        for column, pieces, positions in find_thresholds(tree, nodes, encoded, recipe):
-            self._thresholds[pieces] = _values_at(inputs[column], positions)
+        place_thresholds(tree, nodes, encoded, recipe)
         self._blends = recipe.missing == "blend"
         self._is_plain = not (self._blends or recipe.tests_significance)
         is_split = tree.is_split(nodes)
@@ -152,7 +149,7 @@ class RuleWriter:
             ir.Comparison,
             map([declared.name for declared in self._inputs].__getitem__, columns),
             map((_UP_TO, _ABOVE).__getitem__, (missing_to == lower["branch"][plain]).tolist()),
-            zip(self._thresholds[routes["first"][plain]].tolist()),
+            zip(map(tree.thresholds.__getitem__, routes["first"][plain].tolist())),
         )
         children = (first + 1 - missing_to).tolist(), (first + missing_to).tolist()
         return splits[plain], zip(tests, map((1).__lshift__, columns), *children, strict=True)
@@ -235,7 +232,7 @@ class RuleWriter:
         return [*ways, (None, top)]
 
     def _beside(self, route: _Route, piece: int, op: Op) -> ir.Comparison:
-        name, value = self._inputs[route.column].name, self._thresholds[piece]
+        name, value = self._inputs[route.column].name, self._tree.thresholds[piece]
         if value is False and self._inputs[route.column].kind is ir.Kind.BOOLEAN:
             return ir.Comparison(name, Op.EQ, (op is _ABOVE,))
         return ir.Comparison(name, op, (value,))
@@ -293,14 +290,6 @@ def _count(output: ir.Output, digits: int, weights: bytes) -> ir.Decision:
     counts = {label: short_figure(weight, digits) for label, weight in pairs if weight > _NO_WEIGHT}
     label = best_label(output, counts) if counts else output.labels[0]  # an empty leaf will borrow
     return ir.Decision(label, counts)
-
-
-def _values_at(declared: ir.Input, positions: Array) -> Array:
-    if declared.labels:
-        return np.array(declared.labels, object)[positions.astype(np.int64)]
-    if declared.kind is ir.Kind.NUMBER:
-        return positions.astype(float)
-    return np.array([value_at(declared.kind, position) for position in positions.tolist()], object)
 
 
 def _either(test: ir.Condition | None, other: ir.Comparison) -> ir.Condition:

@@ -17,7 +17,7 @@ from treec.learn.recipe import Recipe
 from treec.learn.significance import log_bonferroni, test_tables
 from treec.learn.subsets import best_subsets
 from treec.learn.tables import Tables, score_branches, tabulate
-from treec.learn.tally import SORT_KNOWN, Entries, Rows, batches, plan_exact
+from treec.learn.tally import SORT_KNOWN, Entries, Rows, batches
 from treec.learn.targets import Targets
 from treec.learn.tasks import CRITERIA, ENTROPY, F_TEST, GAIN_RATIO, PEARSON, SQUARES
 from treec.learn.tree import Tree
@@ -50,7 +50,12 @@ class Found(NamedTuple):
 def portions(frontier: Frontier, n_columns: int) -> list[Frontier]:
     """The frontier in parts that are narrow enough to search so many columns of."""
     most = max(_MOST_TASKS // max(n_columns, 1), 1)
+    if 0 < len(frontier) <= most:
+        return [frontier]
     return [frontier.select(slice(first, first + most)) for first in range(0, len(frontier), most)]
+
+
+_NO_LABELS = np.empty(0, np.uint32), np.empty(0, np.int32)
 
 
 class Parted:
@@ -61,11 +66,12 @@ class Parted:
 
     def __init__(self, grid: Array, scanned: Array, in_order: bool = True) -> None:
         tasks, self._grid, self._order = grid.ravel(), grid, None
-        if not (in_order and scanned.all()):
-            keys = tasks["column"] + ~scanned * (tasks["column"].max() + 1)
+        n_cuts = np.count_nonzero(scanned)
+        if not in_order or n_cuts < len(tasks):
+            keys = tasks["column"] + (scanned == 0) * (tasks["column"].max() + 1)
             self._order = keys.astype(np.min_scalar_type(keys.max())).argsort(kind="stable")
             tasks = tasks.take(self._order)
-        self._tasks, n_cuts = tasks, np.count_nonzero(scanned)
+        self._tasks = tasks
         self.cuts, self.tables = tasks[:n_cuts], tasks[n_cuts:]
 
     def rejoined(self, labels: list[tuple[Array, Array]]) -> Found:
@@ -73,8 +79,10 @@ class Parted:
         if self._order is not None:
             self.tables["first_label"] = offsets(self.tables["n_labels"])[:-1]
             task_fields.put(self._grid.ravel(), self._order, self._tasks)
-        codes, branches = zip(*labels, (np.empty(0, np.uint32), np.empty(0, np.int32)), strict=True)
-        return Found(self._grid, np.concatenate(codes), np.concatenate(branches))
+        if not labels:
+            return Found(self._grid, *_NO_LABELS)
+        codes, branches = zip(*labels, strict=True)
+        return Found(self._grid, np.concatenate(codes), np.concatenate(branches, dtype=np.int32))
 
 
 @dataclass
@@ -101,51 +109,37 @@ class Search:
             recipe.resplit,
             self._one_dimensional,
         )
+        self._questions = questions = self.blank_questions()
+        questions["criterion"] = self.criterion
+        questions["learns_missing"] = recipe.missing == "learn"
+        questions["sizes_are_weights"] = recipe.sizes_are_weights
+        questions["min_size"] = recipe.min_leaf * len(targets.outputs) - min(C45_TIE, recipe.min_leaf / 2)
+        self.is_bounded = bool(self.directions.any())
+        if self.is_bounded:
+            questions["bounded"], questions["pseudo_amount"] = True, targets.pseudo_counts[-1]
+            questions["pseudo_weight"] = targets.pseudo_counts.sum()
+
+    def blank_questions(self) -> Array:
+        """Per column, a task that says only what the column is."""
+        questions = task_fields.by_column(self.encoded.n_codes)
+        questions["ordered"], questions["direction"] = self.ordered, self.directions
+        return questions
 
     def __call__(self, tree: Tree, frontier: Frontier, rows: Counts, columns: Array | None = None) -> Found:
         """`columns` has some to search per node, ascending along its first axis. By default all are."""
-        grid = self.tasks_for(self._question(tree, frontier), self.targets.n_channels, columns)
-        scanned = (grid["ordered"].ravel() > 0) & (not self.recipe.tests_significance)
+        grid, nodes = task_fields.posed(self._questions, frontier, columns), frontier.nodes
+        grid["slack"] = tree.nodes["impurity"][nodes] * (C45_TIE if self.criterion == GAIN_RATIO else _TIE)
+        if self.is_bounded:
+            for bound in ("low", "high"):
+                grid[bound] = tree.nodes[bound][nodes] - tree.means[nodes, 0]
+        scanned = np.zeros(grid.size, bool) if self.recipe.tests_significance else grid.ravel()["ordered"]
         parted = Parted(grid, scanned, in_order=columns is None)
-        if self._screens and isinstance(rows, Rows) and frontier.sizes.max() >= _SCREENED_FROM:
+        may_screen = self._screens and isinstance(rows, Rows) and len(frontier.rows) >= _SCREENED_FROM
+        if may_screen and frontier.sizes.max() >= _SCREENED_FROM:
             self._screen(tree, rows, parted.cuts)
         else:
             self.scan(rows, parted.cuts)
         return parted.rejoined(self._search_tables(rows, parted.tables) if len(parted.tables) else [])
-
-    def _question(self, tree: Tree, frontier: Frontier) -> Array:
-        """Per node, the fields of a task that are the same for every column."""
-        recipe, targets, nodes = self.recipe, self.targets, tree.nodes.take(frontier.nodes)
-        question = task_fields.at_nodes(frontier.nodes, frontier.starts, frontier.stops)
-        question["criterion"] = self.criterion
-        question["learns_missing"] = recipe.missing == "learn"
-        question["sizes_are_weights"] = recipe.sizes_are_weights
-        question["min_size"] = recipe.min_leaf * len(targets.outputs) - min(C45_TIE, recipe.min_leaf / 2)
-        question["slack"] = nodes["impurity"] * (C45_TIE if self.criterion == GAIN_RATIO else _TIE)
-        if self.directions.any():
-            centre = tree.means[frontier.nodes, 0]
-            question["bounded"], question["low"], question["high"] = (
-                True,
-                nodes["low"] - centre,
-                nodes["high"] - centre,
-            )
-            question["pseudo_amount"] = targets.pseudo_counts[-1]
-            question["pseudo_weight"] = targets.pseudo_counts.sum()
-        return question
-
-    def tasks_for(self, question: Array, n_channels: int, columns: Array | None = None) -> Array:
-        """By column and node."""
-        columns = np.arange(len(self.ordered))[:, None] if columns is None else columns
-        tasks = task_fields.repeated(question, len(columns))
-        tasks["column"] = columns
-        for field, by_column in (
-            ("n_codes", self.encoded.n_codes),
-            ("ordered", self.ordered),
-            ("direction", self.directions),
-        ):
-            tasks[field] = by_column[columns]
-        plan_exact(tasks.ravel(), n_channels)
-        return tasks
 
     def _screen(self, tree: Tree, rows: Counts, tasks: Array) -> None:
         """Large nodes are first searched coarsely. Only buckets that might beat that best are then sorted."""

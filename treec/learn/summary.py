@@ -63,11 +63,10 @@ class Summary:
 def summarise(
     model: ir.Model, sample: Contents, tree: Tree, recipe: Recipe, subtrees: list[Subtree], stopped_by: str
 ) -> Summary:
-    depth = len(list(tree.levels(ROOT))) - 1
     size = (
         f"The tree is one leaf: {stopped_by}"
         if stopped_by
-        else f"{len(model.leaves):,} rules, depth {depth}."
+        else f"{len(model.leaves):,} rules, depth {tree.depth}."
     )
     results = [
         size,

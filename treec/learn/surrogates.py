@@ -7,12 +7,12 @@ from treec.learn import tasks as task_fields
 from treec.learn.criteria import AMOUNTS, SIZE
 from treec.learn.frontier import Frontier
 from treec.learn.partition import branches
-from treec.learn.routes import make_routes, place_thresholds
+from treec.learn.routes import fill_routes, place_thresholds
 from treec.learn.search import Found, Parted, Search, portions
 from treec.learn.tables import tabulate
 from treec.learn.tally import Rows, batches
 from treec.learn.targets import NO_VALUES
-from treec.learn.tree import UNDECIDED, Tree
+from treec.learn.tree import ROUTE, UNDECIDED, Tree
 
 _FEWEST_EACH_WAY = 2
 _TIE = 1e-12
@@ -40,7 +40,7 @@ def add_other_surrogates(search: Search, tree: Tree, roots: Frontier, is_trial: 
 def _add_surrogates(search: Search, tree: Tree, frontier: Frontier) -> None:
     """With the split's branch as the class, the best surrogate is the split with the fewest errors."""
     ids = frontier.nodes
-    taken, counts, masses = branches(tree, search.encoded.codes, frontier, settle=False)
+    taken, counts, masses, _ = branches(tree, search.encoded.codes, frontier, settle=False)
     items = frontier.positions()
     items = items[taken[items] != UNDECIDED]
     ends = offsets(tree.over_children(ids, counts))
@@ -51,11 +51,12 @@ def _add_surrogates(search: Search, tree: Tree, frontier: Frontier) -> None:
     rows = Rows(search.encoded.codes, decided, tree.means, np.ones((2, 2)))
     majority = tree.over_children(ids, masses, np.maximum)
 
-    question = task_fields.at_nodes(ids, decided.starts, decided.stops)
-    question["criterion"], question["slack"] = task_fields.ERROR, majority * _TIE
-    question["min_size"] = _FEWEST_EACH_WAY * len(search.targets.outputs)
-    grid = search.tasks_for(question, 2)
-    parted = Parted(grid, grid["ordered"].ravel() > 0)
+    questions = search.blank_questions()
+    questions["criterion"] = task_fields.ERROR
+    questions["min_size"] = _FEWEST_EACH_WAY * len(search.targets.outputs)
+    grid = task_fields.posed(questions, decided)
+    grid["slack"] = majority * _TIE
+    parted = Parted(grid, grid.ravel()["ordered"])
     cuts, tables = parted.cuts, parted.tables
     search.scan(rows, cuts)
     cuts["merit"] += cuts["base"]
@@ -87,6 +88,7 @@ def _vote(rows: Rows, tasks: Array, tree: Tree) -> tuple[Array, Array]:
 
 def _append(tree: Tree, ids: Array, primary: Array, found: Found, columns: Array, counts: Array) -> None:
     chosen = task_fields.pick(found.tasks, columns, owners(counts))
-    routes = np.concatenate([primary, make_routes(tree, chosen, found, chosen["falls"])])
+    routes = np.concatenate([primary, np.zeros(len(chosen), ROUTE)])
+    fill_routes(tree, routes[len(primary) :], chosen, found, may_flip=True)
     order = np.argsort(np.concatenate([np.arange(len(ids)), owners(counts)]), kind="stable")
     tree.set_routes(ids, routes[order], counts + 1)

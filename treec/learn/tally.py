@@ -31,21 +31,37 @@ class Entries(NamedTuple):
     entries: Array
 
 
-def plan_exact(tasks: Array, n_channels: int) -> None:
-    """Tell every code apart: in a histogram where that is small, and otherwise by sorting."""
-    cells, sizes = tasks["n_codes"] * n_channels, tasks["stop"] - tasks["start"]
-    dense = cells <= np.maximum(np.minimum(_CELLS_PER_ITEM * sizes, 2**16), sizes // 8)
-    tasks["shift"] = np.where(dense, 0, _ALL_CODES)
-    tasks["n_buckets"] = np.where(dense, tasks["n_codes"], 2)
-    tasks["floor"] = np.where(dense, np.inf, 0)
-    tasks["first_ceiling"] = 0
+@kernel
+def _plan(tasks: Array, n_channels: int, costs: Array) -> tuple[int, int, int, int, int]:
+    """A task with no plan is to tell every code apart: in a histogram if that is small, or else by sorting.
+
+    Gives the total cost, buckets and sort keys, and the items and codes that a key must have bits for.
+    """
+    plain_loops()
+    total = n_buckets = n_keys = items = codes = 0
+    for place in range(len(tasks)):
+        task = tasks[place]
+        size, cells = task.stop - task.start, task.n_codes * n_channels
+        if task.n_buckets == 0:
+            if (cells <= _CELLS_PER_ITEM * size) & (cells <= 2**16) | (cells <= size >> 3):
+                task.n_buckets, task.floor = task.n_codes, np.inf
+            else:
+                task.n_buckets, task.shift = 2, _ALL_CODES
+        n_entries = size if task.shift == _ALL_CODES else task.n_buckets * n_channels
+        costs[place] = cost = size + _ENTRY_COST * n_entries + _TASK_COST
+        total, n_buckets, codes = total + cost, n_buckets + task.n_buckets, codes | task.n_codes
+        if task.floor < np.inf:
+            n_keys, items = n_keys + size, items | size
+    return total, n_buckets, n_keys, items, codes
 
 
-def batches(tasks: Array, n_channels: int, extra_cost: Array | int = 0) -> list[slice]:
-    sizes = tasks["stop"] - tasks["start"]
-    n_entries = np.where(tasks["shift"] == _ALL_CODES, sizes, tasks["n_buckets"] * n_channels)
-    costs = sizes + _ENTRY_COST * n_entries + (_TASK_COST + extra_cost)
-    if costs.sum() >> _BATCH_BITS == 0:
+def batches(tasks: Array, n_channels: int, extra_costs: Array | None = None) -> list[slice]:
+    costs = np.empty(len(tasks), np.int64)
+    total = _plan(tasks, n_channels, costs)[0]
+    if extra_costs is not None:
+        costs += extra_costs
+        total = costs.sum()
+    if total >> _BATCH_BITS == 0:
         return [slice(0, len(tasks))] if len(tasks) else []
     alone = costs >> _BATCH_BITS > 0
     begins = np.diff(np.cumsum(costs) >> _BATCH_BITS, prepend=-1) > 0
@@ -53,7 +69,7 @@ def batches(tasks: Array, n_channels: int, extra_cost: Array | int = 0) -> list[
     return [slice(*ends) for ends in pairwise([*np.flatnonzero(begins).tolist(), len(tasks)])]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Rows:
     """Counts from rows in memory."""
 
@@ -64,13 +80,13 @@ class Rows:
 
     def tally(self, tasks: Array, ceilings: Array = SORT_KNOWN) -> Entries:
         n_channels = self.scales.shape[1]
-        sizes = (tasks["stop"] - tasks["start"])[tasks["floor"] < np.inf]
-        item_bits, code_bits = (int(each.max(initial=0)).bit_length() for each in (sizes, tasks["n_codes"]))
+        _, n_buckets, n_keys, items, codes = _plan(tasks, n_channels, np.empty(len(tasks), np.int64))
+        item_bits, code_bits = items.bit_length(), codes.bit_length()
         rows, channels, values, weights = self.frontier.items
-        n_cells = (int(tasks["n_buckets"].sum()) + 1) * n_channels  # a last bucket takes the sorted items
+        n_cells = (n_buckets + 1) * n_channels  # a last bucket takes the sorted items
         counts, masses = np.zeros(n_cells, np.uint32), np.zeros(n_cells if len(weights) else 0)
         moments = np.zeros(n_cells if len(values) else 0, _MOMENTS)
-        keys = np.empty(sizes.sum(), np.uint64)
+        keys = np.empty(n_keys, np.uint64)
         shared = (
             tasks,
             channels,

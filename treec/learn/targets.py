@@ -33,7 +33,7 @@ class Targets:
             self._costs = np.array(
                 [[first.cost(actual, said) for said in first.labels] for actual in first.labels]
             )
-        self._risk_scale = np.ones(self.n_channels)
+        self._risk_scale = self.class_weights.astype(float)
         self.scales = np.ones((2, self.n_channels))  # of each channel's weights and values, in split search
 
     def calibrate(self, weights: Array, deviations: Array, weigh_classes: bool) -> None:
@@ -43,7 +43,7 @@ class Targets:
             for output, span in zip(self.outputs, self.spans, strict=True):
                 own = weights[span]
                 impurity = own.sum() - (own * own).sum() / own.sum() if output.labels else deviations[span][0]
-                self._risk_scale[span] = 1 / (risks[span].sum() or 1)
+                self._risk_scale[span] = self.class_weights[span] / (risks[span].sum() or 1)
                 self.scales[1, span] = (own.sum() / (impurity or own.sum())) ** 0.5
         elif weigh_classes and (self._costs is not None or self.outputs[0].class_weights):
             # Breiman's altered priors: a class weighs in proportion to the cost of mistaking it.
@@ -53,16 +53,16 @@ class Targets:
 
     def penalties(self, weights: Array) -> Array:
         """Per node and channel, what a row of that class, or a unit of squared error, costs there."""
-        found = np.ones(weights.shape)
-        for output, span in zip(self.outputs, self.spans, strict=True):
-            if output.labels:
-                masses = weights[:, span] * self.class_weights[span] + output.smoothing
-                if self._costs is None:
-                    found[np.arange(len(found)), span.start + self.cheapest(masses)] = 0
-                else:
-                    found = self._costs.T[self.cheapest(masses)]
-        scaled: Array = found * (self.class_weights * self._risk_scale)
+        masses = weights * self.class_weights
+        found = [self._costs_at(output, masses[:, span]) for output, span in zip(self.outputs, self.spans, strict=True)]
+        scaled: Array = (found[0] if len(found) == 1 else np.hstack(found)) * self._risk_scale
         return scaled
+
+    def _costs_at(self, output: ir.Output, masses: Array) -> Array:
+        if not output.labels:
+            return np.ones(masses.shape)
+        decided = self.cheapest(masses + output.smoothing if output.smoothing else masses)
+        return decided[:, None] != np.arange(len(output.labels)) if self._costs is None else self._costs.T[decided]
 
     def cheapest(self, masses: Array) -> Array:
         """Per line of one target's class masses, the label to decide."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from treec.arrays import Array
+from treec.learn.frontier import Frontier
 
 # Impurity criteria. Gini and squared error are one formula, since a class is a 0/1 number.
 SQUARES, ENTROPY, GAIN_RATIO, ERROR, TWOING, DELTA = range(6)
@@ -45,7 +46,7 @@ TASK = np.dtype(
         ("pseudo_weight", "f8"),
         # How to count: see `tally`.
         ("shift", "i8"),
-        ("n_buckets", "i8"),
+        ("n_buckets", "i8"),  # 0 until it has been planned
         ("first_ceiling", "i8"),
         ("floor", "f8"),
         ("n_keys", "i8"),
@@ -83,14 +84,15 @@ def pick(grid: Array, columns: Array, places: Array) -> Array:
     return picked
 
 
-def repeated(tasks: Array, times: int) -> Array:
-    """A grid with `tasks` as every line."""
-    grid = np.empty((times, len(tasks)), _BYTES)
-    grid[:] = tasks.view(_BYTES)
-    return grid.view(TASK)
+def posed(questions: Array, frontier: Frontier, columns: Array | None = None) -> Array:
+    """A grid with each column's question at every node; or, by node, only those of `columns`."""
+    records = questions.view(_BYTES)
+    grid = (records[:, None].repeat(len(frontier), 1) if columns is None else records.take(columns)).view(TASK)
+    grid["node"], grid["start"], grid["stop"] = frontier.nodes, frontier.starts, frontier.stops
+    return grid
 
 
-def at_nodes(nodes: Array, starts: Array, stops: Array) -> Array:
-    tasks = np.zeros(len(nodes), TASK)
-    tasks["node"], tasks["start"], tasks["stop"] = nodes, starts, stops
-    return tasks
+def by_column(n_codes: Array) -> Array:
+    questions = np.zeros(len(n_codes), TASK)
+    questions["column"], questions["n_codes"] = np.arange(len(n_codes)), n_codes
+    return questions

@@ -9,6 +9,7 @@ from treec.arrays import Array
 from treec.data.column import DAY
 from treec.ir import Kind
 
+_FINE_TO_COARSE = np.array([[-1.0], [0.0], [1.0]])
 _ROUND_STEPS = {
     Kind.INTEGER: [10**power for power in range(1, 19)],
     Kind.TIMESTAMP: [10**3, 10**6, 60 * 10**6, 3600 * 10**6, DAY],
@@ -31,11 +32,9 @@ def near_middle(kind: Kind, low: Array, high: Array) -> Array:
     return _shortest(low + quarter, np.minimum(high - quarter, np.nextafter(high, -np.inf)), low)
 
 
-def at_data_value(kind: Kind, distinct: Array, low: Array, high: Array) -> Array:
+def at_data_value(distinct: Array, low: Array, high: Array) -> Array:
     """The largest value of the whole column that is not above the middle of each gap."""
-    if kind is not Kind.NUMBER:
-        return distinct[np.searchsorted(distinct, _halfway(low, high), "right") - 1]
-    return at_data_numbers([distinct], [len(low)], low, high)
+    return distinct[np.searchsorted(distinct, _halfway(low, high), "right") - 1]
 
 
 def at_data_numbers(distinct: Sequence[Array], n_gaps: Sequence[int], low: Array, high: Array) -> Array:
@@ -63,6 +62,8 @@ def _halfway(low: Array, high: Array) -> Array:
 
 def _finite(low: Array, high: Array) -> tuple[Array, Array]:
     """A rule cannot name infinity, so a gap that reaches it shrinks to the side that is finite."""
+    if not np.count_nonzero(np.isinf(low) | np.isinf(high)):
+        return low, high
     with np.errstate(all="ignore"):
         below = np.where(np.isinf(high), 0, np.maximum(high - np.abs(high) - 1, np.finfo(float).min))
         low = np.where(np.isinf(low), below, low)
@@ -74,9 +75,10 @@ def _shortest(start: Array, end: Array, fallback: Array) -> Array:
     with np.errstate(all="ignore"):
         middle = start / 2 + end / 2
         best = np.where((start <= middle) & (middle <= end), middle, fallback)
-        finest = np.floor(np.log10(end - start))
-        for power in (finest - 1, finest, finest + 1):
-            unit = 10.0 ** np.abs(power)
-            rounded = np.where(power < 0, np.rint(middle * unit) / unit, np.rint(middle / unit) * unit)
-            best = np.where((start <= rounded) & (rounded <= end), rounded, best)
+        powers = np.floor(np.log10(end - start)) + _FINE_TO_COARSE
+        units = 10.0 ** np.abs(powers)
+        rounded = np.where(powers < 0, np.rint(middle * units) / units, np.rint(middle / units) * units)
+        fits = (start <= rounded) & (rounded <= end)
+    for line in range(len(powers)):
+        np.copyto(best, rounded[line], where=fits[line])
     return best + 0.0

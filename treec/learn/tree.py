@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from treec.arrays import Array, offsets, ranges
+from treec import ir
+from treec.arrays import Array, kernel, offsets, plain_loops, ranges
 from treec.learn.targets import Targets
 
 UNDECIDED = -1
@@ -24,7 +25,7 @@ NODE = np.dtype(
         ("risk", "f8"),  # the cost of its training rows, were it a leaf
         ("impurity", "f8"),  # the size of its possible gains, against which ties are judged
         ("alpha", "f8"),  # the risk that a split must remove, under cost-complexity pruning
-        ("budget", "f8"),  # no split at or below it can be worth more than this
+        ("budget", "f8"),  # no split at or below it can be worth more than this, or than its risk
         ("low", "f8"),  # bounds from monotonic constraints
         ("high", "f8"),
         ("gain", "f8"),
@@ -37,7 +38,8 @@ NODE = np.dtype(
 # first piece that is not below it, or else the last. Otherwise it needs a piece of its own.
 ROUTE = np.dtype([("column", "i8"), ("first", "i8"), ("length", "i8"), ("missing", "i8"), ("ordered", "i8")])
 # `seen` is the code met in training; `code` moves up from it once the threshold has been placed.
-PIECE = np.dtype([("code", "u4"), ("seen", "u4"), ("branch", "i4")])
+PIECE = np.dtype([("code", "u4"), ("seen", "u4"), ("branch", "i4"), ("is_placed", "u4")])
+_FIRST_ROOM = 128
 
 
 def _room(array: Array, needed: int) -> Array:
@@ -53,12 +55,13 @@ class Tree:
 
     def __init__(self, targets: Targets) -> None:
         self.targets = targets
-        self.nodes = np.zeros(64, NODE)
-        self.weights = np.zeros((64, targets.n_channels))  # by node and channel
-        self.means = np.zeros((64, targets.n_channels if targets.has_values else 1))
-        self.routes = np.zeros(64, ROUTE)
-        self.pieces = np.zeros(64, PIECE)
-        self.n_nodes = self._n_routes = self._n_pieces = 0
+        self.nodes = np.zeros(_FIRST_ROOM, NODE)
+        self.weights = np.zeros((_FIRST_ROOM, targets.n_channels))  # by node and channel
+        self.means = np.zeros((_FIRST_ROOM, targets.n_channels if targets.has_values else 1))
+        self.routes = np.zeros(_FIRST_ROOM, ROUTE)
+        self.pieces = np.zeros(_FIRST_ROOM, PIECE)
+        self.thresholds: dict[int, ir.Value] = {}  # by the placed piece that ends there
+        self.n_nodes = self.n_routes = self.n_pieces = 0
 
     def add_nodes(self, count: int) -> Array:
         ids = np.arange(self.n_nodes, self.n_nodes + count)
@@ -70,24 +73,33 @@ class Tree:
         return ids
 
     def add_children(self, parents: Array) -> None:
-        firsts = offsets(self.nodes["n_children"][parents])
-        self.nodes["first_child"][parents] = self.n_nodes + firsts[:-1]
-        self.add_nodes(int(firsts[-1]))
+        first = self.n_nodes
+        self.add_nodes(self.count_children(parents))
+        _inherit(self.nodes, parents, first)
 
     def add_pieces(self, codes: Array, branches: Array) -> int:
-        first, self._n_pieces = self._n_pieces, self._n_pieces + len(codes)
-        self.pieces = _room(self.pieces, self._n_pieces)
-        added = self.pieces[first : self._n_pieces]
+        first, added = self.n_pieces, self.new_pieces(len(codes))
         added["code"] = added["seen"] = codes
         added["branch"] = branches
         return first
 
+    def new_pieces(self, count: int) -> Array:
+        self.n_pieces += count
+        self.pieces = _room(self.pieces, self.n_pieces)
+        return self.pieces[self.n_pieces - count : self.n_pieces]
+
+    def new_routes(self, count: int) -> Array:
+        self.n_routes += count
+        self.routes = _room(self.routes, self.n_routes)
+        return self.routes[self.n_routes - count : self.n_routes]
+
     def set_routes(self, nodes: Array, routes: Array, counts: Array) -> None:
-        first, self._n_routes = self._n_routes, self._n_routes + len(routes)
-        self.routes = _room(self.routes, self._n_routes)
-        self.routes[first : self._n_routes] = routes
-        self.nodes["first_route"][nodes] = first + offsets(counts)[:-1]
+        self.nodes["first_route"][nodes] = self.n_routes + offsets(counts)[:-1]
         self.nodes["n_routes"][nodes] = counts
+        self.new_routes(len(routes))[:] = routes
+
+    def count_children(self, parents: Array) -> int:
+        return int(np.add.reduce(self.nodes["n_children"][parents]))
 
     def is_split(self, nodes: Array) -> Array:
         found: Array = self.nodes["n_children"][nodes] > 0
@@ -113,4 +125,50 @@ class Tree:
             roots = self.children(roots)
 
     def reachable(self, roots: Array) -> Array:
-        return np.concatenate(list(self.levels(roots)))
+        """Level by level."""
+        return self._reach(roots)[0]
+
+    def splits(self, roots: Array) -> Array:
+        nodes = self.reachable(roots)
+        found: Array = nodes[self.is_split(nodes)]
+        return found
+
+    @property
+    def depth(self) -> int:
+        return self._reach(ROOT)[1] - 1
+
+    def _reach(self, roots: Array) -> tuple[Array, int]:
+        queue = np.empty(len(roots) + self.n_nodes, np.int64)
+        queue[: len(roots)] = roots
+        length, n_levels = _enqueue(self.nodes, queue, len(roots))
+        return queue[:length], n_levels
+
+
+@kernel
+def _inherit(nodes: Array, parents: Array, first: int) -> None:
+    plain_loops()
+    for place in range(len(parents)):
+        parent = nodes[parents[place]]
+        budget = parent.risk if parent.risk < parent.budget else parent.budget
+        parent.first_child = first
+        first += parent.n_children
+        for number in range(parent.first_child, first):
+            child = nodes[number]
+            child.depth, child.alpha = parent.depth + 1, parent.alpha
+            child.low, child.high = parent.low, parent.high
+            child.budget = budget - parent.alpha if parent.alpha > 0 else np.inf
+
+
+@kernel
+def _enqueue(nodes: Array, queue: Array, length: int) -> tuple[int, int]:
+    """Add every descendant to the queue. Gives its length, and the number of levels."""
+    plain_loops()
+    start = n_levels = 0
+    while start < length:
+        level, start, n_levels = range(start, length), length, n_levels + 1
+        for place in level:
+            node = nodes[queue[place]]
+            for branch in range(node.n_children):
+                queue[length] = node.first_child + branch
+                length += 1
+    return length, n_levels

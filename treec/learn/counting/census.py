@@ -137,7 +137,7 @@ class Census:
 
     def _record(self, tree: Tree, nodes: Array, sums: Array, centres: Array) -> None:
         """`sums` go by figure, node and channel, and were measured from `centres`."""
-        weights = sums[WEIGHT]
+        weights = np.ascontiguousarray(sums[WEIGHT])
         means, deviations = np.zeros((len(nodes), 1)), weights
         if tree.targets.has_values:
             shifts = sums[AMOUNT] / np.where(weights > 0, weights, 1)

@@ -13,7 +13,7 @@ from treec.learn.counting.kernels import follow
 from treec.learn.counting.paths import Paths
 from treec.learn.counting.source import MOST_LINES, Layout, Lines, Powers, too_many_lines
 from treec.learn.frontier import Frontier
-from treec.learn.tally import Rows, batches, plan_exact
+from treec.learn.tally import Rows, batches
 from treec.learn.targets import NO_VALUES
 
 _MOST_ITEMS = 2**21  # fractions of rows, followed at once
@@ -90,10 +90,7 @@ class Spool:
         values = targets if self._regresses else NO_VALUES
         frontier = Frontier(slots, ends[slots], ends[slots + 1], items.rows, channels, values, items.weights)
         rows = Rows(chunk.codes, frontier, paths.centres[:, None].copy(), np.ones((2, self._shape[2])))
-        tasks = np.repeat(task_fields.at_nodes(slots, frontier.starts, frontier.stops), len(self._n_codes))
-        tasks["column"] = np.tile(np.arange(len(self._n_codes)), len(slots))
-        tasks["n_codes"] = self._n_codes[tasks["column"]]
-        plan_exact(tasks, self._shape[2])
+        tasks = task_fields.posed(task_fields.by_column(self._n_codes), frontier).ravel()
         counted = [rows.tally(tasks[batch]) for batch in batches(tasks, self._shape[2])]
         task_of = owners(np.concatenate([np.diff(first) for first, _ in counted]))
 

@@ -156,7 +156,7 @@ class Student:
             records[first], records[first + 1] = records[first + 1], records[first]
 
     def _granted(self, wishes: Frontier) -> Array:
-        taken, items = branches(self.tree, self.encoded.codes, wishes, settle=True)[0], wishes.positions()
+        taken, items = branches(self.tree, self.encoded.codes, wishes, settle=True).taken, wishes.positions()
         stakes = wishes.weights[items] * (taken[items] == wishes.channels[items])
         return np.add.reduceat(stakes, offsets(wishes.sizes)[:-1])
 
