@@ -80,7 +80,9 @@ def read_as(table: Table, name: str, kind: Kind) -> Column:
         held = Kind.INTEGER
         column = Column(held, np.array(column.labels, np.int64)[column.values], column.gaps)
     if held is Kind.CATEGORY and kind in _TEMPORAL:
-        column = read_cells(to_arrow(table.raw(name)).cast(pa.string()), kind, table.stated, table.habits[name])
+        column = read_cells(
+            to_arrow(table.raw(name)).cast(pa.string()), kind, table.stated, table.habits[name]
+        )
         held = column.kind
     if held is kind or (held in _NUMERIC and kind in _NUMERIC):
         return replace(column, kind=kind)

@@ -84,25 +84,27 @@ class Table:
 
     def typed(self, name: str) -> Column:
         """The column, as the type that it carries."""
-        values = self._floats.get(self.place_of(name))
+        values = self._numbers.get(self.place_of(name))
         return to_column(self.raw(name)) if values is None else of_numpy(values)
 
     @cached_property
-    def _floats(self) -> dict[int, Array]:
-        """A small frame's floats, by place. Taking them at once is quicker than making a Series of each."""
+    def _numbers(self) -> dict[int, Array]:
+        """A small frame's numbers, by place. Taking them at once is quicker than making a Series of each."""
         frame = self.content
-        if not isinstance(frame, pd.DataFrame) or len(frame) * len(self.names) > _FEW_CELLS:
+        if not isinstance(frame, pd.DataFrame) or not 0 < len(frame) * len(self.names) <= _FEW_CELLS:
             return {}
         dtypes = frame.dtypes.tolist()
-        kinds = [dtype.kind if isinstance(dtype, np.dtype) else "O" for dtype in dtypes]
-        places = [place for place, kind in enumerate(kinds) if kind == "f"]
+        places = [
+            at for at, dtype in enumerate(dtypes) if isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+        ]
         if len(places) < _FEW_COLUMNS:
             return {}
-        if set(kinds) <= set("biuf"):
-            block = frame.to_numpy(np.float64).T[places]
-        else:
-            block = frame.take(places, axis=1).to_numpy(np.float64).T
-        return {place: block[line].astype(dtypes[place]) for line, place in enumerate(places)}
+        block = (frame if len(places) == len(dtypes) else frame.take(places, axis=1)).to_numpy(np.float64).T
+        return {
+            place: values.astype(dtypes[place])
+            for place, values in zip(places, block, strict=True)
+            if dtypes[place].kind == "f" or np.abs(values).max() < 2**53  # a double rounds larger integers
+        }
 
     def take(self, rows: Sequence[int] | Array) -> "Table":
         """Some rows, by position."""

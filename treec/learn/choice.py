@@ -83,4 +83,6 @@ def _gain_ratios(tasks: Array, weights: Array, scales: Array, many_codes: float,
             task, gain = tasks[column, place], scores[column, place]
             unknown = task.missing_weight * math.log2(task.missing_weight) if task.missing_weight > 0 else 0.0
             ratio = gain / (whole - (task.information + unknown) / weight)
-            scores[column, place] = ratio if (gain >= least) & (ratio > C45_TIE) & (ratio < np.inf) else -np.inf
+            scores[column, place] = (
+                ratio if (gain >= least) & (ratio > C45_TIE) & (ratio < np.inf) else -np.inf
+            )

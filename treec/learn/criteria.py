@@ -99,6 +99,15 @@ def parted_squares(squared_excess: float, left: float, whole: float) -> float:
 
 
 @kernel_part
+def _parted_entropy(sides: Array, left: float, right: float) -> float:
+    on_left = on_right = 0.0
+    for field in range(np.uint64(AMOUNTS), np.uint64(sides.shape[1])):
+        on_left += x_log_x(sides[LEFT, field])
+        on_right += x_log_x(sides[TOTAL, field] - sides[LEFT, field])
+    return (on_left - x_log_x(left)) + (on_right - x_log_x(right))
+
+
+@kernel_part
 def merit(task: Record, sides: Array, direction: int) -> float:
     """Of the split into the left and the rest. Minus infinity if it is not allowed."""
     if sides[LEFT, SIZE] < task.min_size or sides[TOTAL, SIZE] - sides[LEFT, SIZE] < task.min_size:
@@ -113,6 +122,8 @@ def merit(task: Record, sides: Array, direction: int) -> float:
             return -np.inf
     if task.criterion == SQUARES:
         return parted_squares(_squared_excess(sides, LEFT, sides), left, whole)
+    if (task.criterion == ENTROPY) | (task.criterion == GAIN_RATIO):
+        return _parted_entropy(sides, left, right) - task.base
     for field in range(sides.shape[1]):
         sides[_RIGHT, field] = sides[TOTAL, field] - sides[LEFT, field]
     both = 0.0

@@ -81,7 +81,9 @@ def _most_codes(column: Column) -> int:
 
 def _rank_labels(column: Column, codes: Array) -> int:
     codes[:] = (column.values.astype(codes.dtype) + 1) * ~column.missing()
-    if column.kind is Kind.ORDERED:  # it has no place for the unknown labels that a validation table may bring
+    if (
+        column.kind is Kind.ORDERED
+    ):  # it has no place for the unknown labels that a validation table may bring
         codes[codes > len(column.labels)] = MISSING
     return len(column.labels) + 1
 
@@ -96,7 +98,10 @@ def _rank_by_counting(column: Column, codes: Array) -> int:
 
 def _ranks(columns: Sequence[Column], dtype: np.dtype[Any]) -> Array:
     """By column and row. The columns' values are all of one type."""
-    values, missing = np.array([each.values for each in columns]), np.array([each.missing() for each in columns])
+    values, missing = (
+        np.array([each.values for each in columns]),
+        np.array([each.missing() for each in columns]),
+    )
     if has_gaps := np.count_nonzero(missing):  # sorted last, they move no other rank
         np.putmask(values, missing, np.inf if values.dtype.kind == "f" else values.max())
     values, order = _sorted(values)

@@ -123,7 +123,9 @@ class Grower:
         for some in portions(frontier, n_columns):
             self._split_some(tree, some, counts)
 
-    def _split_some(self, tree: Tree, frontier: Frontier, counts: Counts, drawn: Array | None = None) -> Array:
+    def _split_some(
+        self, tree: Tree, frontier: Frontier, counts: Counts, drawn: Array | None = None
+    ) -> Array:
         """Gives the tasks that were searched."""
         found = self.search(tree, frontier, counts, drawn)
         is_forced = self.forced_column is not None and tree.nodes["depth"][frontier.nodes[0]] == 0

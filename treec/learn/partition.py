@@ -21,7 +21,9 @@ class Branches(NamedTuple):
     any_spread: bool
 
 
-def branches(tree: Tree, codes: Array, frontier: Frontier, settle: bool, spread_missing: bool = False) -> Branches:
+def branches(
+    tree: Tree, codes: Array, frontier: Frontier, settle: bool, spread_missing: bool = False
+) -> Branches:
     """With `settle`, the items that the split leaves undecided follow its surrogates or its fallback."""
     taken, n_children = np.empty(len(frontier.rows), np.int32), tree.count_children(frontier.nodes)
     counts, masses = np.zeros(n_children, np.int64), np.zeros(n_children)
@@ -41,8 +43,10 @@ def partition(tree: Tree, codes: Array, frontier: Frontier, spread_missing: bool
     ids, items = frontier.nodes, frontier.items
     taken, counts, masses, any_spread = branches(tree, codes, frontier, True, spread_missing)
     if not any_spread:
-        children, spare = np.empty((3, len(counts)), np.int64), np.empty(np.maximum.reduce(frontier.sizes))
-        _regroup(tree.nodes, ids, frontier.starts, taken, counts, children, *items, spare.view(np.uint32), spare)
+        children, spare = np.empty((3, len(counts)), np.int64), np.empty(len(taken))
+        _regroup(
+            tree.nodes, ids, frontier.starts, taken, counts, children, *items, spare.view(np.uint32), spare
+        )
         return Frontier(children[0], children[1], children[2], *items)
     ends, runs = offsets(counts), (tree.nodes["n_children"][ids], frontier.starts, frontier.stops)
     if ends[-1] > _MAX_SPREAD_ITEMS:

@@ -11,6 +11,7 @@ from treec.learn.frontier import Frontier, summarise, totals
 from treec.learn.partition import partition, weights_at_leaves
 from treec.learn.recipe import Recipe
 from treec.learn.search import C45_TIE
+from treec.learn.targets import NO_VALUES
 from treec.learn.tree import Tree
 from treec.trampoline import Recursive, run
 
@@ -62,6 +63,30 @@ def _upper_errors(weights: Array, scales: Array, confidence: float, z: float, fo
         found[line] = limit if size > C45_TIE else 0.0
 
 
+@kernel
+def _decide(
+    nodes: Array, ids: Array, places: Array, heaviest: Array, below: Array, as_raised: Array, estimates: Array
+) -> int:
+    """Make each split a leaf, or put its heaviest child in its place, or keep it.
+
+    The places of those raised move to the start of `places`, and their number is returned.
+    """
+    plain_loops()
+    child = n_raised = 0
+    for split in range(len(places)):
+        place, kept, raised = places[split], 0.0, as_raised[split] if len(as_raised) else np.inf
+        for _ in range(nodes[ids[place]].n_children):
+            kept, child = kept + below[child], child + 1
+        if (estimates[place] <= kept + _MARGIN) & (estimates[place] <= raised + _MARGIN):
+            nodes[ids[place]].n_children = 0
+        elif raised <= kept + _MARGIN:
+            nodes[ids[place]], places[n_raised] = nodes[heaviest[split]], place
+            n_raised += 1
+        else:
+            estimates[place] = kept
+    return n_raised
+
+
 class Pruner:
     """Each step works on all the nodes of a level at once."""
 
@@ -94,19 +119,16 @@ class Pruner:
         for places in self._portions(frontier):
             parents = frontier.select(places)
             below = yield self._prune(self._children(parents), is_raised)
-            ids, as_leaf = parents.nodes, estimates[places]
-            as_subtree = tree.over_children(ids, below)
             if kept:
-                return as_subtree
+                break
+            ids = parents.nodes
             heaviest = self._heaviest_children(ids) if is_raised else self._heaviest[ids]
-            as_raised = (yield self._through(parents, heaviest)) if self.recipe.raising else np.inf
-            cut = as_leaf <= np.minimum(as_subtree, as_raised) + _MARGIN
-            raised = (as_raised <= as_subtree + _MARGIN) > cut
-            tree.make_leaves(ids[cut])
-            estimates[places] = np.where(cut, as_leaf, as_subtree)
-            if np.count_nonzero(raised):
-                tree.nodes[ids[raised]] = tree.nodes[heaviest[raised]]
-                estimates[places[raised]] = yield self._prune(parents.select(raised), is_raised=True)
+            as_raised = (yield self._through(parents, heaviest)) if self.recipe.raising else NO_VALUES
+            raised = places[
+                : _decide(tree.nodes, frontier.nodes, places, heaviest, below, as_raised, estimates)
+            ]
+            if len(raised):
+                estimates[raised] = yield self._prune(frontier.select(raised), is_raised=True)
         return estimates
 
     def _children(self, parents: Frontier) -> Frontier:

@@ -40,7 +40,10 @@ def _fill_routes(
         route.length, route.missing = 2, task.missing_branch
         if task.n_labels:
             lists_missing = codes[task.first_label] == MISSING
-            route.length, route.missing = task.n_labels, branches[task.first_label] if lists_missing else UNDECIDED
+            route.length, route.missing = (
+                task.n_labels,
+                branches[task.first_label] if lists_missing else UNDECIDED,
+            )
         for at in range(route.length):
             piece = pieces[n_filled + at]
             if task.n_labels:

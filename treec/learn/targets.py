@@ -33,17 +33,29 @@ class Targets:
             self._costs = np.array(
                 [[first.cost(actual, said) for said in first.labels] for actual in first.labels]
             )
-        self._risk_scale = self.class_weights.astype(float)
+        self._smoothing = np.array([output.smoothing for output in outputs]).repeat(widths)
+        self._is_adjusted = any(output.smoothing or output.class_weights for output in outputs)
+        self._prices = [  # per target, by the label decided and the actual one
+            (
+                np.ones((1, 1))
+                if not output.labels
+                else 1 - np.eye(width)
+                if self._costs is None
+                else self._costs.T
+            )
+            * self.class_weights[span]
+            for output, width, span in zip(outputs, widths.tolist(), self.spans, strict=True)
+        ]
         self.scales = np.ones((2, self.n_channels))  # of each channel's weights and values, in split search
 
     def calibrate(self, weights: Array, deviations: Array, weigh_classes: bool) -> None:
         """Set the scales from the root's totals."""
         if len(self.outputs) > 1:  # each target counts alike, whatever its unit
             risks = self.penalties(weights[None])[0] * np.where(self.is_number, deviations, weights)
-            for output, span in zip(self.outputs, self.spans, strict=True):
+            for output, span, prices in zip(self.outputs, self.spans, self._prices, strict=True):
                 own = weights[span]
                 impurity = own.sum() - (own * own).sum() / own.sum() if output.labels else deviations[span][0]
-                self._risk_scale[span] = self.class_weights[span] / (risks[span].sum() or 1)
+                prices *= 1 / (risks[span].sum() or 1)
                 self.scales[1, span] = (own.sum() / (impurity or own.sum())) ** 0.5
         elif weigh_classes and (self._costs is not None or self.outputs[0].class_weights):
             # Breiman's altered priors: a class weighs in proportion to the cost of mistaking it.
@@ -53,16 +65,11 @@ class Targets:
 
     def penalties(self, weights: Array) -> Array:
         """Per node and channel, what a row of that class, or a unit of squared error, costs there."""
-        masses = weights * self.class_weights
-        found = [self._costs_at(output, masses[:, span]) for output, span in zip(self.outputs, self.spans, strict=True)]
-        scaled: Array = (found[0] if len(found) == 1 else np.hstack(found)) * self._risk_scale
-        return scaled
-
-    def _costs_at(self, output: ir.Output, masses: Array) -> Array:
-        if not output.labels:
-            return np.ones(masses.shape)
-        decided = self.cheapest(masses + output.smoothing if output.smoothing else masses)
-        return decided[:, None] != np.arange(len(output.labels)) if self._costs is None else self._costs.T[decided]
+        masses = weights * self.class_weights + self._smoothing if self._is_adjusted else weights
+        if len(self.outputs) == 1:
+            return self._prices[0].take(self.cheapest(masses), 0)
+        pairs = zip(self._prices, self.spans, strict=True)
+        return np.hstack([prices.take(self.cheapest(masses[:, span]), 0) for prices, span in pairs])
 
     def cheapest(self, masses: Array) -> Array:
         """Per line of one target's class masses, the label to decide."""
