@@ -19,7 +19,7 @@ class CellError(TreecError):
         self.row = row
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Column:
     kind: Kind
     values: Array  # numbers, label codes, days or microseconds

@@ -20,7 +20,7 @@ def read_parquet(source: Source, form: TextFormat, streaming: bool) -> tuple[Tab
     def batches() -> Iterator[pa.Table]:
         with _faults_named(source.name):
             schema, files = _files(source.path)
-        yield schema.empty_table()
+        yield pa.Table.from_batches([], schema)
         for path, keys in files:
             with _faults_named(source.name if path == source.path else path):
                 for content in _contents(path, streaming):
@@ -32,8 +32,8 @@ def read_parquet(source: Source, form: TextFormat, streaming: bool) -> tuple[Tab
 
 def count_cells(path: str) -> int:
     with _faults_named(path):
-        schema, files = _files(path)
-        return len(schema) * sum(int(pq.read_metadata(file).num_rows) for file, _ in files)
+        files = [file for file, _ in _files(path)[1]] if Path(path).is_dir() else [path]
+        return sum(int(each.num_rows * each.num_columns) for each in map(pq.read_metadata, files))
 
 
 def _files(path: str) -> tuple[pa.Schema, list[tuple[str, dict[str, Any]]]]:

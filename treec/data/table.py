@@ -1,8 +1,7 @@
 """A table whose columns are found by name, and whose errors say where they are."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -125,11 +124,22 @@ class Table:
             content = content.take(bases)
         return replace(self, content=content, locate=lambda row: self.locate(int(bases[row])))
 
-    @contextmanager
-    def reading(self, name: str, remedy: str = "") -> Iterator[None]:
-        """Give a fault in this column its place."""
-        try:
-            yield
-        except CellError as error:
-            row = "" if error.row is None else f"{self.locate(error.row)}, "
-            raise TreecError(f"{self.source}, {row}column {show(name)}: {error} {remedy}".rstrip()) from None
+    def reading(self, name: str, remedy: str = "") -> "_Placing":
+        """A context that gives a fault in this column its place."""
+        return _Placing(self, name, remedy)
+
+
+@dataclass(slots=True)
+class _Placing:
+    table: Table
+    name: str
+    remedy: str
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, CellError):
+            row = "" if error.row is None else f"{self.table.locate(error.row)}, "
+            place = f"{self.table.source}, {row}column {show(self.name)}"
+            raise TreecError(f"{place}: {error} {self.remedy}".rstrip()) from None

@@ -75,7 +75,9 @@ def to_arrow(raw: Raw) -> pa.Array:
         raw = array
     if pa.types.is_string_view(raw.type):
         raw = raw.cast(pa.large_string())
-    return raw.combine_chunks() if isinstance(raw, pa.ChunkedArray) else raw
+    if not isinstance(raw, pa.ChunkedArray):
+        return raw
+    return raw.chunk(0) if raw.num_chunks == 1 else raw.combine_chunks()  # which would copy even one
 
 
 def _mixes_times(series: "pd.Series[Any]") -> bool:

@@ -27,24 +27,28 @@ def choose(search: Search, tree: Tree, tasks: Array, forced_column: int | None) 
         many_codes = 0.3 * search.encoded.n_rows + 1 - C45_TIE
         _gain_ratios(tasks, tree.weights, search.targets.scales, many_codes, scores)
     else:
-        scores, tie = np.where(merit > tasks["slack"], merit, -np.inf), 0.0
+        scores, tie = merit.copy(), 0.0
     chosen = np.empty(tasks.shape[1], TASK)
     return chosen[: _take_best(tasks, scores, tie, tree.nodes, tree.n_routes, chosen)]
 
 
 @kernel
 def _take_best(tasks: Array, scores: Array, tie: float, nodes: Array, first_route: int, chosen: Array) -> int:
-    """Scores within `tie`, or else the task's own slack, are equal. The earlier column then wins."""
+    """Scores within `tie` are equal, and the earlier column wins.
+
+    With no `tie` they are merits, where the node's slack is the tie, and also what a split must exceed.
+    """
     plain_loops()
     n_chosen = 0
     for place in range(tasks.shape[1]):
-        best, column = -np.inf, 0
+        slack = tie if tie > 0 else tasks[0, place].slack
+        floor, best, column = -np.inf if tie > 0 else slack, -np.inf, 0
         for other in range(len(tasks)):
             if scores[other, place] > best:
                 best = scores[other, place]
-        if best == -np.inf:
+        if best <= floor:
             continue
-        while scores[column, place] < best - (tie if tie > 0 else tasks[column, place].slack):
+        while (scores[column, place] < best - slack) | (scores[column, place] <= floor):
             column += 1
         chosen[n_chosen] = task = tasks[column, place]
         node = nodes[task.node]

@@ -123,7 +123,7 @@ def merit(task: Record, sides: Array, direction: int) -> float:
     if task.criterion == SQUARES:
         return parted_squares(_squared_excess(sides, LEFT, sides), left, whole)
     if (task.criterion == ENTROPY) | (task.criterion == GAIN_RATIO):
-        return _parted_entropy(sides, left, right) - task.base
+        return float(_parted_entropy(sides, left, right) - task.base)
     for field in range(sides.shape[1]):
         sides[_RIGHT, field] = sides[TOTAL, field] - sides[LEFT, field]
     both = 0.0

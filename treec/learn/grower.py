@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treec.arrays import Array
+from treec.arrays import Array, kernel, plain_loops
 from treec.learn.choice import choose
 from treec.learn.encoding import MISSING
 from treec.learn.frontier import Frontier, summarise
@@ -73,7 +73,7 @@ class Grower:
         waiting = [roots]
         while waiting:
             frontier = waiting.pop()
-            frontier = frontier.select(self._may_split(tree.nodes.take(frontier.nodes)))
+            frontier = frontier.select(self._may_split(tree, frontier.nodes))
             if len(frontier) > 1 and self.is_crowded(frontier, roots):
                 half = len(frontier) // 2
                 waiting += [frontier.select(slice(half, None)), frontier.select(slice(half))]
@@ -102,14 +102,12 @@ class Grower:
             if len(frontier := frontier.select(tree.is_split(frontier.nodes))):
                 frontier = partition(tree, encoded.codes, frontier)
 
-    def _may_split(self, nodes: Array) -> Array:
-        recipe = self.search.recipe
-        size, least = nodes["weight" if recipe.sizes_are_weights else "count"], recipe.min_split - C45_TIE
-        least *= 1 if recipe.sizes_are_weights else len(self.search.targets.outputs)
-        allowed: Array = (size >= least) & (np.minimum(nodes["risk"], nodes["budget"]) > nodes["alpha"])
-        if self.forced_column is not None:
-            allowed |= nodes["depth"] == 0
-        return allowed & (nodes["depth"] < recipe.max_depth)
+    def _may_split(self, tree: Tree, nodes: Array) -> Array:
+        recipe, allowed = self.search.recipe, np.empty(len(nodes), bool)
+        least = (recipe.min_split - C45_TIE) * (1 if recipe.sizes_are_weights else len(tree.targets.outputs))
+        is_forced = self.forced_column is not None
+        _may_split(tree.nodes, nodes, recipe.sizes_are_weights, least, recipe.max_depth, is_forced, allowed)
+        return allowed
 
     def split(self, tree: Tree, frontier: Frontier) -> None:
         """Give each node its best split, if it has one."""
@@ -162,6 +160,18 @@ class Grower:
         lower, upper = first + ~rising, first + rising
         levels = (tree.targets.level(tree.weights[side], tree.means[side]) for side in (lower, upper))
         tree.nodes["high"][lower] = tree.nodes["low"][upper] = sum(levels) / 2
+
+
+@kernel
+def _may_split(
+    nodes: Array, ids: Array, by_weight: bool, least: float, max_depth: int, is_forced: bool, allowed: Array
+) -> None:
+    plain_loops()
+    for place in range(len(ids)):
+        node = nodes[ids[place]]
+        size = node.weight if by_weight else node.count
+        worthwhile = (size >= least) & (node.risk > node.alpha) & (node.budget > node.alpha)
+        allowed[place] = (worthwhile | is_forced & (node.depth == 0)) & (node.depth < max_depth)
 
 
 def _best_first(tree: Tree, roots: Array, max_leaves: int) -> Array:

@@ -226,7 +226,7 @@ def _regroup(
     nodes: Array, ids: Array, starts: Array, taken: Array, counts: Array, children: Array,
     rows: Array, channels: Array, values: Array, weights: Array, spare_integers: Array, spare_floats: Array,
 ) -> None:  # fmt: skip
-    """Sort each node's items by branch, keeping their order otherwise. `children` gets ids, starts and stops."""
+    """Sort each node's items stably by branch. `children` gets three lines: ids, starts and stops."""
     plain_loops()
     first = 0
     for place in range(len(ids)):

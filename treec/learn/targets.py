@@ -35,7 +35,7 @@ class Targets:
             )
         self._smoothing = np.array([output.smoothing for output in outputs]).repeat(widths)
         self._is_adjusted = any(output.smoothing or output.class_weights for output in outputs)
-        self._prices = [  # per target, by the label decided and the actual one
+        self._prices: list[Array] = [  # per target, by the label decided and the actual one
             (
                 np.ones((1, 1))
                 if not output.labels

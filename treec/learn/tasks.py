@@ -86,10 +86,7 @@ def pick(grid: Array, columns: Array, places: Array) -> Array:
 
 def posed(questions: Array, frontier: Frontier, columns: Array | None = None) -> Array:
     """A grid with each column's question at every node; or, by node, only those of `columns`."""
-    records = questions.view(_BYTES)
-    grid = (records[:, None].repeat(len(frontier), 1) if columns is None else records.take(columns)).view(
-        TASK
-    )
+    grid = questions[:, None].repeat(len(frontier), 1) if columns is None else questions.take(columns)
     grid["node"], grid["start"], grid["stop"] = frontier.nodes, frontier.starts, frontier.stops
     return grid
 

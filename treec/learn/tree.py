@@ -99,10 +99,10 @@ class Tree:
         self.new_routes(len(routes))[:] = routes
 
     def count_children(self, parents: Array) -> int:
-        return int(np.add.reduce(self.nodes["n_children"][parents]))
+        return _count_children(self.nodes, parents)
 
     def is_split(self, nodes: Array) -> Array:
-        found: Array = self.nodes["n_children"][nodes] > 0
+        found: Array = self.nodes["n_children"][nodes].astype(bool)
         return found
 
     def make_leaves(self, nodes: Array) -> None:
@@ -142,6 +142,15 @@ class Tree:
         queue[: len(roots)] = roots
         length, n_levels = _enqueue(self.nodes, queue, len(roots))
         return queue[:length], n_levels
+
+
+@kernel
+def _count_children(nodes: Array, parents: Array) -> int:
+    plain_loops()
+    count = 0
+    for place in range(len(parents)):
+        count += nodes[parents[place]].n_children
+    return count
 
 
 @kernel

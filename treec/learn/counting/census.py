@@ -177,12 +177,12 @@ class CountingGrower(Grower):
         super().grow(tree, roots)
         if self.search.recipe.min_split > first:
             nodes = tree.reachable(roots.nodes)
-            tree.make_leaves(nodes[~self._may_split(tree.nodes.take(nodes))])
+            tree.make_leaves(nodes[~self._may_split(tree, nodes)])
 
     def split(self, tree: Tree, frontier: Frontier) -> None:
         if self.may_raise_min_split and tree.nodes["depth"][frontier.nodes[0]]:
             self._make_room(tree, frontier.nodes)
-            frontier = frontier.select(self._may_split(tree.nodes.take(frontier.nodes)))
+            frontier = frontier.select(self._may_split(tree, frontier.nodes))
         super().split(tree, frontier)
 
     def _make_room(self, tree: Tree, nodes: Array) -> None:
