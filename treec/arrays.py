@@ -39,6 +39,12 @@ def kernel(function: F) -> F:
         return cast(F, njit(**_COMPILING)(function))
 
 
+def awaits_caching(example: Any) -> bool:
+    """Whether there is a cache, with none yet of the kernels from the folder of this one."""
+    folder, checksum = example.stats.cache_path, example.py_func.__qualname__.rpartition("_")[2]
+    return folder is not None and not any(Path(folder).glob(f"*_{checksum}-*.nbi"))
+
+
 def kernel_part(function: F) -> F:
     """A function that only kernels call, and that is compiled into them. Python cannot call it."""
     return cast(F, njit(inline="always", no_cpython_wrapper=True, **_COMPILING)(function))

@@ -55,7 +55,10 @@ def command(
         deliver(f"{training_plan(data, target, algorithm, **options)}\n", None)
         return
     keep_inputs(output, [data, options["validation"], options["teacher"]])
-    model = train(data, target, algorithm, **options)
+    from treec.learn.rehearsal import compiling_aside  # it loads Numba, which --help can do without
+
+    with compiling_aside(algorithm, options["threads"]):
+        model = train(data, target, algorithm, **options)
     report = str(model.summary)
     if pruning_table:
         report += "\n\n" + model.pruning_table.to_string(index=False)

@@ -55,7 +55,7 @@ def portions(frontier: Frontier, n_columns: int) -> list[Frontier]:
     return [frontier.select(slice(first, first + most)) for first in range(0, len(frontier), most)]
 
 
-_NO_LABELS = np.empty(0, np.uint32), np.empty(0, np.int32)
+NO_LABELS = np.empty(0, np.uint32), np.empty(0, np.int32)
 
 
 class Parted:
@@ -80,7 +80,7 @@ class Parted:
             self.tables["first_label"] = offsets(self.tables["n_labels"])[:-1]
             task_fields.put(self._grid.ravel(), self._order, self._tasks)
         if not labels:
-            return Found(self._grid, *_NO_LABELS)
+            return Found(self._grid, *NO_LABELS)
         codes, branches = zip(*labels, strict=True)
         return Found(self._grid, np.concatenate(codes), np.concatenate(branches, dtype=np.int32))
 
