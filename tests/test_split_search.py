@@ -8,8 +8,11 @@ import pytest
 from scipy import stats
 
 import treec
+from treec.arrays import Threads
+from treec.data.column import Column
 from treec.ir import Kind
 from treec.learn import significance, thresholds
+from treec.learn.encoding import encode
 
 GROWN = {"prune": "none", "min_split": 2}
 
@@ -196,6 +199,34 @@ def test_thresholds_always_part_their_neighbours():
         low, high = values[:-1], values[1:]
         for found in (
             thresholds.near_middle(kind, low, high),
-            thresholds.at_data_value(kind, values, low, high),
+            thresholds.at_data_numbers([values], [len(low)], low, high)
+            if kind is Kind.NUMBER
+            else thresholds.at_data_value(values, low, high),
         ):
             assert (np.isfinite(found) & (low <= found) & (found < high)).all()
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_columns"), [(1, 5), (255, 1_100), (300, 30), (2_500, 30), (12_000, 30)]
+)
+def test_codes_are_ranks_however_columns_are_sorted(n_rows, n_columns):
+    random, columns = np.random.default_rng(n_rows), []
+    for place in range(n_columns):
+        dtype = np.dtype(["f4", "f8", "i8", "i1", "u4"][place % 5])
+        gaps = random.random(n_rows) < random.choice([0, 0.3, 1])
+        if dtype.kind == "f":
+            pool = [*random.normal(size=n_rows), np.inf, -np.inf, 0.0, -0.0, np.nan, -np.nan]
+            columns.append(
+                Column(Kind.NUMBER, np.where(gaps, np.nan, random.choice(pool, n_rows)).astype(dtype))
+            )
+        else:
+            low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+            values = random.integers(high - 9 if place % 2 else low, high, n_rows, dtype, endpoint=True)
+            columns.append(Column(Kind.INTEGER, values, gaps if gaps.any() else None))
+    encoded = encode(columns, n_rows, Threads(2))
+    for column, codes, n_codes in zip(columns, encoded.codes, encoded.n_codes, strict=True):
+        distinct = sorted(set(column.known().tolist()))
+        ranks = {value: rank for rank, value in enumerate(distinct, 1)}
+        expected = np.array([ranks.get(value, 0) for value in column.values.tolist()]) * ~column.missing()
+        assert codes.tolist() == expected.tolist()
+        assert n_codes == len(distinct) + 1

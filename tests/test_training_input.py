@@ -7,6 +7,8 @@ import pytest
 import tables
 
 import treec
+from treec.data.table import Table
+from treec.data.typed import to_column
 
 
 @pytest.fixture(scope="module")
@@ -236,3 +238,23 @@ def test_fractions_of_rows_do_not_split_for_ever():
     frame = pd.DataFrame(random.rand(300, 4)).mask(random.rand(300, 4) < 0.4).add_prefix("x")
     frame["y"] = random.rand(300) < 0.5
     assert treec.train(frame, "y", missing="blend", prune="none", max_depth=12).n_leaves <= len(frame)
+
+
+@pytest.mark.parametrize("others", [{}, {"text": ["a", "b", "c"], "nullable": pd.array([1, None, 3])}])
+def test_a_small_frame_gives_each_column_as_its_series_would(others):
+    numbers = {
+        "single": np.float32([0.1, np.inf, np.nan]),
+        "half": np.float16([0.1, 2, 3]),
+        "whole": [1.0, np.nan, 3.0],
+        "flag": [True, False, True],
+        "small": np.int8([-128, 0, 127]),
+        "huge": [2**53 + 1, 0, 1],
+        "lowest": [-(2**63), 0, 1],
+        "unsigned": np.uint64([2**63 - 1, 0, 1]),
+    }
+    frame = pd.DataFrame({**others, **numbers})
+    table = Table(frame)
+    for name in frame:
+        found, expected = table.typed(name), to_column(frame[name])
+        assert (found.kind, found.labels) == (expected.kind, expected.labels)
+        np.testing.assert_array_equal(found.values, expected.values, strict=True)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -83,27 +84,29 @@ class Table:
 
     def typed(self, name: str) -> Column:
         """The column, as the type that it carries."""
-        values = self._numbers.get(self.place_of(name))
-        return to_column(self.raw(name)) if values is None else of_numpy(values)
+        if held := self._numbers.get(self.place_of(name)):
+            doubles, dtype = held
+            if dtype.kind == "f" or np.abs(doubles).max() < 2**53:  # a larger integer may have been rounded
+                return of_numpy(doubles.astype(dtype))
+        return to_column(self.raw(name))
 
     @cached_property
-    def _numbers(self) -> dict[int, Array]:
+    def _numbers(self) -> dict[int, tuple[Array, np.dtype[Any]]]:
         """A small frame's numbers, by place. Taking them at once is quicker than making a Series of each."""
         frame = self.content
         if not isinstance(frame, pd.DataFrame) or not 0 < len(frame) * len(self.names) <= _FEW_CELLS:
             return {}
-        dtypes = frame.dtypes.tolist()
-        places = [
-            at for at, dtype in enumerate(dtypes) if isinstance(dtype, np.dtype) and dtype.kind in "biuf"
-        ]
-        if len(places) < _FEW_COLUMNS:
-            return {}
-        block = (frame if len(places) == len(dtypes) else frame.take(places, axis=1)).to_numpy(np.float64).T
-        return {
-            place: values.astype(dtypes[place])
-            for place, values in zip(places, block, strict=True)
-            if dtypes[place].kind == "f" or np.abs(values).max() < 2**53  # a double rounds larger integers
+        dtypes = {
+            place: dtype
+            for place, dtype in enumerate(frame.dtypes.tolist())
+            if isinstance(dtype, np.dtype) and dtype.kind in "biuf"
         }
+        if len(dtypes) < _FEW_COLUMNS:
+            return {}
+        numbers = frame if len(dtypes) == len(self.names) else frame.take(list(dtypes), axis=1)
+        return dict(
+            zip(dtypes, zip(numbers.to_numpy(np.float64).T, dtypes.values(), strict=True), strict=True)
+        )
 
     def take(self, rows: Sequence[int] | Array) -> "Table":
         """Some rows, by position."""

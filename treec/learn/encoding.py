@@ -14,6 +14,7 @@ from treec.ir import Kind
 
 MISSING = 0
 _FEW_ROWS = 2_000  # up to here a call costs more than its work, so columns share calls
+_MOST_TOGETHER = 64
 _NARROW_FROM_CELLS = 2**18  # each code width compiles its own kernels, so small tables all share one
 
 
@@ -49,7 +50,7 @@ def encode(columns: Sequence[Column], n_rows: int, threads: Threads) -> Encoded:
     sorted_together = defaultdict[Hashable, list[int]](list)
     for place, column in enumerate(columns):
         is_alone = column.labels or n_rows > _FEW_ROWS
-        sorted_together[place if is_alone else (column.values.dtype, place >> 6)].append(place)
+        sorted_together[place if is_alone else (column.values.dtype, place // _MOST_TOGETHER)].append(place)
     n_codes = np.empty(len(columns), np.int64)
 
     def rank(places: list[int]) -> None:
@@ -62,8 +63,11 @@ def encode(columns: Sequence[Column], n_rows: int, threads: Threads) -> Encoded:
             codes[places] = ranks = _ranks([columns[place] for place in places], codes.dtype)
             n_codes[places] = ranks.max(axis=1).astype(np.int64) + 1
 
-    jobs = list(sorted_together.values())
-    threads.each(rank, jobs) if n_rows > 10_000 else list(map(rank, jobs))
+    if n_rows > 10_000:
+        threads.each(rank, list(sorted_together.values()))
+    else:
+        for places in sorted_together.values():
+            rank(places)
     ordered = [column.kind not in (Kind.CATEGORY, Kind.BOOLEAN) for column in columns]
     return Encoded(columns, n_rows, codes, n_codes, np.array(ordered, bool))
 
