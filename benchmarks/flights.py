@@ -3,9 +3,11 @@
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import CHAID
+import numpy as np
 import pandas as pd
 
 import treec
@@ -20,13 +22,14 @@ _IN_R = {
 }
 
 
-def time_in_r(call, frame):
-    """The fit alone, without starting R or reading the file."""
+def time_in_r(call, frame, repeats):
+    """The fit alone, at its quickest, without starting R or reading the file."""
     with tempfile.TemporaryDirectory() as folder:
         frame.to_csv(Path(folder) / "d.csv", index=False)
         package = call.partition("::")[0]
         read = "d <- read.csv('d.csv', stringsAsFactors = TRUE)"
-        script = f"library({package}); {read}; cat(system.time({call})[3])"
+        timed = f"{{start <- Sys.time(); {call}; as.numeric(Sys.time() - start, units = 'secs')}}"
+        script = f"library({package}); {read}; cat(min(replicate({repeats}, {timed})))"
         return float(subprocess.check_output(["Rscript", "-e", script], cwd=folder))
 
 
@@ -44,19 +47,26 @@ def time_pypi_chaid(frame):
 
 def run():
     frame = workloads.flights()
+    small_tables = {
+        "Flights": frame.sample(200, random_state=0),
+        "Numeric": workloads.numeric(200).replace({"y": {0: "no", 1: "yes"}}),
+    }
     for work, algorithm, options, peer, target in [
         ("CART, 10 folds, cp 0.0001, surrogates", "cart", _RPART, "rpart", 5),
         ("C4.5", "c45", {}, "C5.0", 3),
         ("CHAID, depth 3", "chaid", {"min_split": 100, "min_leaf": 50}, "PyPI CHAID", 200),
     ]:
-
-        def train(algorithm=algorithm, options=options):
-            return treec.train(frame, "y", algorithm, **options)
-
+        train = partial(treec.train, frame, "y", algorithm, **options)
         train()
         if peer in _IN_R and not shutil.which("Rscript"):
             print(f"{work}: skipped, since Rscript is not on the PATH")
             continue
-        theirs = time_in_r(_IN_R[peer], frame) if peer in _IN_R else time_pypi_chaid(frame)
+        theirs = time_in_r(_IN_R[peer], frame, 1) if peer in _IN_R else time_pypi_chaid(frame)
         report(work, best_time(train), peer, theirs, target)
         report_memory(work, frame, train)
+        for name, few in small_tables.items() if peer in _IN_R else ():
+            # Left to itself, treec would draw so small a table's folds three times, and rpart once.
+            dealt = {"folds": "fold"} if "folds" in options else {}
+            rows = few.assign(fold=np.arange(len(few)) % 10) if dealt else few
+            ours = best_time(partial(treec.train, rows, "y", algorithm, **options | dealt), 20)
+            report(f"{algorithm}, 200 rows of {name}", ours, peer, time_in_r(_IN_R[peer], few, 20), 1)

@@ -17,7 +17,8 @@ from treec.data.text import Habits, TextFormat
 from treec.data.typed import Raw, UnsupportedTypeError, of_numpy, to_column
 from treec.errors import TreecError, show, suggest
 
-_FEW_CELLS, _FEW_COLUMNS = 2**15, 4
+_FEW_CELLS = 2**15
+_WORTH_SELECTING = 16  # columns
 
 
 @dataclass
@@ -35,8 +36,12 @@ class Table:
     @cached_property
     def names(self) -> list[str]:
         if isinstance(self.content, pd.DataFrame):
-            return list(map(str, self.content.columns.tolist()))
+            return list(map(str, self._keys))
         return [name.strip() if self.text else name for name in self.content.column_names]
+
+    @cached_property
+    def _keys(self) -> list[Hashable]:
+        return list(self.content.columns.tolist())
 
     @cached_property
     def _places(self) -> dict[str, int | None]:
@@ -76,7 +81,7 @@ class Table:
     def raw(self, name: str) -> Raw:
         place = self.place_of(name)
         if isinstance(self.content, pd.DataFrame):
-            return self.content[self.content.columns[place]]
+            return self.content[self._keys[place]]
         if self.content.field(place).metadata == NESTED:
             raise UnsupportedTypeError("It holds lists or objects, which a rule cannot test. Flatten them.")
         column = self.content.column(place)
@@ -101,9 +106,9 @@ class Table:
             for place, dtype in enumerate(frame.dtypes.tolist())
             if isinstance(dtype, np.dtype) and dtype.kind in "biuf"
         }
-        if len(dtypes) < _FEW_COLUMNS:
+        if (has_others := len(dtypes) < len(self.names)) and len(dtypes) < _WORTH_SELECTING:
             return {}
-        numbers = frame if len(dtypes) == len(self.names) else frame.take(list(dtypes), axis=1)
+        numbers = frame.take(list(dtypes), axis=1) if has_others else frame
         return dict(
             zip(dtypes, zip(numbers.to_numpy(np.float64).T, dtypes.values(), strict=True), strict=True)
         )

@@ -114,8 +114,11 @@ def stray_label(labels: Sequence[str]) -> str | None:
     """The word that made text of a column of numbers, when another library read it."""
     if len(labels) <= _FEW_LABELS:
         return None
+    step = len(labels) // _SAMPLE + 1
+    if not any(map(str.isdigit, "".join(labels[::step]))):  # spares Arrow compiling its patterns
+        return None
     cells = pc.utf8_trim_whitespace(pa.array(labels))
-    sample = cells.take(np.arange(0, len(cells), len(cells) // _SAMPLE + 1))
+    sample = cells.take(np.arange(0, len(cells), step))
     if not _mostly(looks_like_numbers(sample), sample) or matches(cells, r"^0\d+$").any():
         return None
     numeric = looks_like_numbers(cells)

@@ -29,7 +29,8 @@ class Tables(NamedTuple):
 
     @property
     def lengths(self) -> Array:
-        return np.diff(self.first)
+        lengths: Array = self.first[1:] - self.first[:-1]
+        return lengths
 
     def places(self) -> Array:
         """Each line's position within its task."""
@@ -52,7 +53,7 @@ class Tables(NamedTuple):
 
 def tabulate(tasks: Array, counted: Entries, n_channels: int, n_quantiles: int = 0) -> Tables:
     """With `n_quantiles`, an ordered column gets that many lines of like weight, and one for missing."""
-    most = np.minimum(np.diff(counted.first), tasks["n_codes"])
+    most = np.minimum(counted.first[1:] - counted.first[:-1], tasks["n_codes"])
     room = int(
         (np.where(tasks["ordered"], np.minimum(most, n_quantiles + 1), most) if n_quantiles else most).sum()
     )

@@ -25,6 +25,8 @@ def near_middle(kind: Kind, low: Array, high: Array) -> Array:
         for step in _ROUND_STEPS.get(kind, []):
             rounded = (middle + step // 2) // step * step
             fits = (np.abs(rounded - middle) <= reach) & (low <= rounded) & (rounded < high)
+            if not np.count_nonzero(fits):  # nor then will a multiple of this step
+                break
             best = np.where(fits, rounded, best)
         return best
     low, high = _finite(low.astype(np.float64), high.astype(np.float64))
