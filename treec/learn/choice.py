@@ -42,14 +42,15 @@ def _take_best(tasks: Array, scores: Array, tie: float, nodes: Array, first_rout
     n_chosen = 0
     for place in range(tasks.shape[1]):
         slack = tie if tie > 0 else tasks[0, place].slack
-        floor, best, column = -np.inf if tie > 0 else slack, -np.inf, 0
-        for other in range(len(tasks)):
-            if scores[other, place] > best:
-                best = scores[other, place]
-        if best <= floor:
+        best = floor = -np.inf if tie > 0 else slack
+        for column in range(len(tasks)):
+            if scores[column, place] > best:
+                best = scores[column, place]
+        for column in range(len(tasks)):
+            if (scores[column, place] >= best - slack) & (scores[column, place] > floor):
+                break
+        else:
             continue
-        while (scores[column, place] < best - slack) | (scores[column, place] <= floor):
-            column += 1
         chosen[n_chosen] = task = tasks[column, place]
         node = nodes[task.node]
         node.n_children, node.first_route, node.n_routes = task.n_branches, first_route + n_chosen, 1

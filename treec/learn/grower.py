@@ -62,7 +62,8 @@ class Grower:
 
     def is_crowded(self, frontier: Frontier, roots: Frontier) -> bool:
         """Whether to take the frontier half at a time, for memory's sake."""
-        return len(frontier.rows) > 2 * len(roots.rows) < frontier.sizes.sum()
+        most = 2 * len(roots.rows)
+        return len(frontier.rows) > most and bool(frontier.sizes.sum() > most)
 
     def grow(self, tree: Tree, roots: Frontier) -> None:
         recipe = self.search.recipe

@@ -12,12 +12,12 @@ from treec.arrays import Array, offsets, owners
 from treec.errors import TreecError, counted
 from treec.learn.assembly import assemble, main_settings
 from treec.learn.grower import Grower
-from treec.learn.partition import leaves_reached
 from treec.learn.recipe import Recipe, make_recipe
 from treec.learn.routes import place_thresholds
 from treec.learn.sample import Sample
 from treec.learn.summary import Summary, describe
 from treec.learn.tree import Tree
+from treec.learn.walking import leaves_reached
 
 
 def member_recipe(sample: Sample, algorithm: str, options: Mapping[str, Any]) -> Recipe:

@@ -8,11 +8,12 @@ import numpy as np
 from treec.arrays import Array, kernel, kernel_part, plain_loops
 from treec.learn.encoding import MISSING
 from treec.learn.frontier import Frontier, summarise, totals
-from treec.learn.partition import partition, weights_at_leaves
+from treec.learn.partition import partition
 from treec.learn.recipe import Recipe
 from treec.learn.search import C45_TIE
 from treec.learn.targets import NO_VALUES
 from treec.learn.tree import Tree
+from treec.learn.walking import weights_at_leaves
 from treec.trampoline import Recursive, run
 
 _MARGIN = 0.1 + C45_TIE  # by which the simpler choice may be worse, and still win

@@ -35,18 +35,15 @@ class Targets:
             )
         self._smoothing = np.array([output.smoothing for output in outputs]).repeat(widths)
         self._is_adjusted = any(output.smoothing or output.class_weights for output in outputs)
-        self._prices: list[Array] = [  # per target, by the label decided and the actual one
-            (
-                np.ones((1, 1))
-                if not output.labels
-                else 1 - np.eye(width)
-                if self._costs is None
-                else self._costs.T
-            )
-            * self.class_weights[span]
-            for output, width, span in zip(outputs, widths.tolist(), self.spans, strict=True)
-        ]
+        self._prices = list(map(self._prices_of, outputs, self.spans))
         self.scales = np.ones((2, self.n_channels))  # of each channel's weights and values, in split search
+
+    def _prices_of(self, output: ir.Output, span: slice) -> Array:
+        """By the label decided, then the actual one."""
+        if not output.labels:
+            return np.ones((1, 1))
+        costs = 1 - np.eye(len(output.labels)) if self._costs is None else self._costs.T
+        return np.ascontiguousarray(costs * self.class_weights[span])
 
     def calibrate(self, weights: Array, deviations: Array, weigh_classes: bool) -> None:
         """Set the scales from the root's totals."""
