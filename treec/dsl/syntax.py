@@ -105,8 +105,9 @@ def read_script(source: Source) -> Script:
         form = tuple(map(kind_of, words))
         if (syntax := known.get(form)) is None and len(words) > 1:
             depth = _opened(form)
-            while 0 < depth <= MAX_BRACKET_DEPTH and end < len(text):
-                more = split(text, end, end := text.index("\n", end) + 1)
+            while 0 < depth <= MAX_BRACKET_DEPTH and end < len(text):  # the line goes on in brackets
+                onward, end = end, text.index("\n", end) + 1
+                more = split(text, onward, end)
                 depth += _opened(map(kind_of, more))
                 words += more
             form = tuple(map(kind_of, words))
