@@ -152,7 +152,7 @@ def measure(title, small, large):
     small()  # imports modules and loads kernels
     # Ten small jobs are timed as one. A short run finds a quiet moment of the machine more often than a long.
     tenfold, after = best_times(
-        partial(_ten_times, small), large, enough=_ENOUGH_SECONDS, clock=time.process_time
+        partial(_ten_times, small), large, repeats=15, enough=_ENOUGH_SECONDS, clock=time.process_time
     )
     before = tenfold / 10
     least, most = peak_memory(small), peak_memory(large)
