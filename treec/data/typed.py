@@ -118,7 +118,7 @@ def _of_dictionary(array: pa.DictionaryArray) -> Column:
     if pa.types.is_temporal(levels.type):
         return to_column(array.dictionary_decode())
     labels = tuple(label if isinstance(label, str | int) else str(label) for label in levels.to_pylist())
-    codes = array.indices.fill_null(0).to_numpy(zero_copy_only=False)
+    codes = (array.indices.fill_null(0) if array.null_count else array.indices).to_numpy(zero_copy_only=False)
     column = Column(Kind.ORDERED if array.type.ordered else Kind.CATEGORY, codes, _gaps(array), labels)
     return column if labels else replace(column, gaps=np.ones(len(codes), bool))
 
