@@ -6,7 +6,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import treec
 from benchmarks import workloads
 from benchmarks.cart import UNPRUNED
-from benchmarks.harness import best_time, report
+from benchmarks.harness import best_time, best_times, report
 
 _ROWS = 300_000
 
@@ -38,4 +38,10 @@ def run():
     labelled = frame.assign(x0=random.integers(0, 10_000, _ROWS)).astype({"x0": "category"})
     compare("10,000 labels (as numbers for the peer)", labelled)
     compare("1,000 columns, 10,000 rows", workloads.numeric(10_000, 1_000))
-    compare("200 rows", workloads.numeric(200))
+    few = workloads.numeric(200)
+    compare("200 rows, with an array for the peer", few)
+    inputs, tree = few.drop(columns="y"), DecisionTreeClassifier(max_depth=10)
+    ours, theirs = best_times(
+        lambda: treec.train(few, "y", max_depth=10, **UNPRUNED), lambda: tree.fit(inputs, few.y), repeats=50
+    )
+    report("200 rows, both from the frame", ours, "scikit-learn", theirs, 1)
