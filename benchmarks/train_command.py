@@ -4,9 +4,10 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import best_time, report
+from benchmarks.harness import best_times, report
 
 DATA = Path(__file__).parents[1] / "examples" / "credit" / "credit_g.csv"
 SCRIPT = f"""
@@ -18,28 +19,20 @@ print(m2cgen.export_to_python(tree))
 """
 
 
+def _python(*arguments, **variables):
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=os.environ | variables)
+
+
+def _cold(train):
+    with tempfile.TemporaryDirectory() as cache:
+        train(NUMBA_CACHE_DIR=cache)
+
+
 def run():
-    theirs = best_time(
-        lambda: subprocess.run([sys.executable, "-c", SCRIPT], check=True, capture_output=True)
-    )
+    script = partial(_python, "-c", SCRIPT)
     for algorithm in ("cart", "c45", "chaid"):
-        with tempfile.TemporaryDirectory() as cache:
-            command = [
-                sys.executable,
-                "-m",
-                "treec",
-                "train",
-                DATA,
-                "--target",
-                "class",
-                "--algorithm",
-                algorithm,
-            ]
-
-            def train(command=command, cache=cache):
-                subprocess.run(
-                    command, check=True, capture_output=True, env={**os.environ, "NUMBA_CACHE_DIR": cache}
-                )
-
-            report(f"{algorithm}, empty Numba cache", best_time(train, 1), "script", theirs, 0.25)
-            report(f"{algorithm}, warm", best_time(train), "script", theirs, 1)
+        train = partial(_python, "-m", "treec", "train", DATA, "--target", "class", "--algorithm", algorithm)
+        train()
+        cold, warm, theirs = best_times(partial(_cold, train), train, script, repeats=3, enough=60)
+        report(f"{algorithm}, empty Numba cache", cold, "script", theirs, 0.25)
+        report(f"{algorithm}, warm", warm, "script", theirs, 1)
